@@ -1,0 +1,111 @@
+// Command salesrank builds, publishes, serves and reads rankfiles.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// Exit codes other than success.
+const (
+	exitFailure = 1
+	exitUsage   = 2
+	exitRefused = 3 // by a publish gate
+)
+
+// Help groups, for a command's GroupID.
+const (
+	groupMake = "make"
+	groupShip = "ship"
+	groupRead = "read"
+)
+
+// release is set by the linker in a release archive.
+var release string
+
+// commands holds a constructor for each subcommand, added by its file's init.
+var commands []func() *cobra.Command
+
+// exitError is an error with an exit code other than exitFailure.
+type exitError struct {
+	code int
+	error
+}
+
+func (e exitError) Unwrap() error { return e.error }
+
+// usagef reports wrong usage that flag parsing cannot see.
+func usagef(format string, args ...any) error {
+	return exitError{exitUsage, fmt.Errorf(format, args...)}
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal kills
+	os.Exit(execute(ctx))
+}
+
+func execute(ctx context.Context) int {
+	root := newRoot()
+	started := false // until then, every error is one of usage
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(flagsFromEnvironment(cmd.Flags()), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		started = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	code := exitFailure
+	if exit, ok := errors.AsType[exitError](err); ok {
+		code = exit.code
+	} else if !started {
+		code = exitUsage
+	}
+	fmt.Fprintln(os.Stderr, "salesrank:", err)
+	if code == exitUsage {
+		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", cmd.CommandPath())
+	}
+	return code
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "salesrank",
+		Short: "Exact best-seller ranks for every product, in every category",
+		Long: `salesrank turns a shop's orders, or its sorted lists, into one rankfile an hour,
+ships it to every web pod and answers "#12 in Sports Equipment" from memory.
+
+A flag can also be set in the environment: --max-age is SALESRANK_MAX_AGE.`,
+		Example: `  salesrank demo
+  salesrank rank orders/ --catalog products.csv --out shop.rank
+  salesrank get shop.rank B0HELMET`,
+		Version:       programVersion(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddGroup(
+		&cobra.Group{ID: groupMake, Title: "Make a ranking:"},
+		&cobra.Group{ID: groupShip, Title: "Ship it:"},
+		&cobra.Group{ID: groupRead, Title: "Read it:"},
+	)
+	for _, newCommand := range commands {
+		root.AddCommand(newCommand())
+	}
+	return root
+}
+
+func programVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && release == "" {
+		return info.Main.Version
+	}
+	return release
+}
