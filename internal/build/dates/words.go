@@ -1,0 +1,71 @@
+package dates
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// monthNames is in English, German, French, Spanish, Italian, Portuguese and Dutch.
+var monthNames = [12]string{
+	"january januar jänner janvier enero gennaio janeiro januari",
+	"february februar février fevrier febrero febbraio fevereiro februari",
+	"march märz maerz mrz mars marzo março maart mrt",
+	"april avril abril aprile",
+	"may mai mayo maggio maio mei",
+	"june juni juin junio giugno junho",
+	"july juli juillet julio luglio julho",
+	"august août aout agosto augustus",
+	"september septembre septiembre settembre setembro",
+	"october oktober octobre octubre ottobre outubro",
+	"november novembre noviembre novembro",
+	"december dezember décembre decembre diciembre dicembre dezembro",
+}
+
+// fillers are the words in a date that say nothing.
+const fillers = `t at of st nd rd th er de um à 年 月 日 년 월 일
+	monday tuesday wednesday thursday friday saturday sunday mon tue tues wed thu thur thurs fri sat sun
+	montag dienstag mittwoch donnerstag freitag samstag sonntag mo di mi do fr sa so
+	lundi mardi mercredi jeudi vendredi samedi dimanche lunes martes miércoles jueves viernes sábado domingo`
+
+// words maps each month's name, and each beginning of one that has three
+// letters and fits no other month, to its number; and each filler to 0.
+var words = func() map[string]int {
+	words, unclear := map[string]int{}, []string{}
+	for i, names := range monthNames {
+		for name := range strings.FieldsSeq(names) {
+			letters := []rune(name)
+			for n := 3; n <= len(letters); n++ {
+				short := string(letters[:n])
+				if month, ok := words[short]; ok && month != i+1 {
+					unclear = append(unclear, short)
+				}
+				words[short] = i + 1
+			}
+		}
+	}
+	for _, short := range unclear {
+		delete(words, short)
+	}
+	for filler := range strings.FieldsSeq(fillers) {
+		words[filler] = 0
+	}
+	return words
+}()
+
+// lookUpWord returns a month's number, or 0 for a filler.
+func lookUpWord(word []byte) (month int, ok bool) {
+	if len(word) == 1 && word[0] == 'T' {
+		return 0, true
+	}
+	var buffer [32]byte
+	if len(word) == 0 || len(word) > len(buffer)/2 {
+		return 0, false
+	}
+	lower := buffer[:0]
+	for _, r := range string(word) {
+		lower = utf8.AppendRune(lower, unicode.ToLower(r))
+	}
+	month, ok = words[string(lower)]
+	return month, ok
+}
