@@ -1,0 +1,183 @@
+package table
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+var (
+	errNotNumber = errors.New("not a number")
+	errAmbiguous = errors.New("the mark may be a decimal or a thousands separator; write numbers with no thousands separator")
+
+	// A number's groups are of three digits, or of two above the first three as in India.
+	ungrouped = regexp.MustCompile(`^(\d*)(?:([.,])(\d*))?((?:[eE][-+]?\d+)?)$`)
+	grouped   = regexp.MustCompile(`^([1-9]\d{0,2}(?:(?:,\d{2,3})*,\d{3}|(?:\.\d{3})+|(?:[ '’_\x{a0}\x{202f}\x{2009}]\d{3})+))(?:([.,])(\d*))?$`)
+	eitherWay = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
+)
+
+// Int reads a cell as a whole number: 1234, "1,234", 1234.0 or (1234) for a
+// negative one. An empty cell is an error.
+func (r *Row) Int(field int) (int64, error) {
+	if n, ok := digits(r.Cells[field]); ok {
+		return n, nil
+	}
+	text, err := r.number(field)
+	if err != nil {
+		return 0, err
+	}
+	if whole, fraction, _ := strings.Cut(text, "."); strings.Trim(fraction, "0") == "" {
+		if n, err := strconv.ParseInt(whole, 10, 64); err == nil {
+			return n, nil
+		}
+	}
+	switch f, _ := strconv.ParseFloat(text, 64); {
+	case math.Abs(f) >= 1<<53:
+		return 0, r.Errorf(field, "the number is too large")
+	case f != math.Trunc(f):
+		return 0, r.Errorf(field, "not a whole number")
+	default:
+		return int64(f), nil
+	}
+}
+
+// Float reads a cell as a finite number, with a decimal point or comma. An
+// empty cell is an error.
+func (r *Row) Float(field int) (float64, error) {
+	cell := r.Cells[field]
+	if n, ok := digits(cell); ok {
+		return float64(n), nil
+	}
+	if r.Table.marks[field] == '.' && len(cell) <= 32 && isPlainNumber(cell) {
+		if f, err := strconv.ParseFloat(string(cell), 64); err == nil {
+			return f, nil
+		}
+	}
+	text, err := r.number(field)
+	if err != nil {
+		return 0, err
+	}
+	f, err := strconv.ParseFloat(text, 64)
+	if err != nil {
+		return 0, r.Errorf(field, "the number is too large")
+	}
+	return f, nil
+}
+
+// digits reads up to 18 digits, perhaps after a minus or before ".0".
+func digits(cell []byte) (n int64, ok bool) {
+	sign := int64(1)
+	if len(cell) > 0 && cell[0] == '-' {
+		sign, cell = -1, cell[1:]
+	}
+	if end := len(cell) - 2; end > 0 && cell[end] == '.' && cell[end+1] == '0' {
+		cell = cell[:end]
+	}
+	if len(cell) == 0 || len(cell) > 18 {
+		return 0, false
+	}
+	for _, c := range cell {
+		if c-'0' > 9 {
+			return 0, false
+		}
+		n = n*10 + int64(c-'0')
+	}
+	return sign * n, true
+}
+
+// isPlainNumber keeps NaN, infinities and hexadecimal from strconv.
+func isPlainNumber(cell []byte) bool {
+	for _, c := range cell {
+		if c-'0' > 9 && c != '.' && c != '-' && c != '+' && c|0x20 != 'e' {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *Row) number(field int) (string, error) {
+	text, _, err := normalNumber(string(r.Cells[field]), r.Table.marks[field])
+	if err != nil {
+		return "", r.Errorf(field, "%v", err)
+	}
+	return text, nil
+}
+
+// normalNumber respells a number for strconv. It uses mark, the column's
+// decimal mark, only for the likes of 1,234, and returns the mark that any
+// other spelling shows, or 0.
+func normalNumber(text string, mark byte) (normal string, shown byte, err error) {
+	if len(text) > 400 { // more than the largest float64 has digits
+		return "", 0, errNotNumber
+	}
+	sign, text := cutSign(strings.TrimSpace(text))
+	if eitherWay.MatchString(text) {
+		switch i := len(text) - 4; {
+		case mark == 0:
+			return "", 0, errAmbiguous
+		case text[i] == mark:
+			return sign + text[:i] + "." + text[i+1:], 0, nil
+		default:
+			return sign + text[:i] + text[i+1:], 0, nil
+		}
+	}
+	if m := ungrouped.FindStringSubmatch(text); m != nil && m[1]+m[3] != "" {
+		if m[2] != "" {
+			shown = m[2][0]
+		}
+		return sign + "0" + m[1] + "." + m[3] + m[4], shown, nil
+	}
+	m := grouped.FindStringSubmatch(text)
+	switch {
+	case m == nil, m[2] != "" && strings.Contains(m[1], m[2]):
+		return "", 0, errNotNumber
+	case m[2] != "":
+		shown = m[2][0]
+	case strings.Contains(m[1], "."):
+		shown = ','
+	case strings.Contains(m[1], ","):
+		shown = '.'
+	}
+	return sign + Fold(m[1]) + "." + m[3], shown, nil
+}
+
+// cutSign knows the minus of typesetters, of accountants and of SAP.
+func cutSign(text string) (sign, rest string) {
+	for _, around := range [][2]string{{"-", ""}, {"−", ""}, {"(", ")"}, {"", "-"}} {
+		if rest, ok := strings.CutPrefix(text, around[0]); ok && strings.HasSuffix(rest, around[1]) {
+			return "-", strings.TrimSuffix(rest, around[1])
+		}
+	}
+	return "", strings.TrimPrefix(text, "+")
+}
+
+// findMarks learns each column's decimal mark from the first rows. Where they
+// show none it is a point, unless the separator is the semicolon that goes with
+// a decimal comma; then it stays unknown.
+func (t *Table) findMarks(rows cursor, separator byte) {
+	const sample = 1000
+	points, commas := make([]bool, len(t.marks)), make([]bool, len(t.marks))
+	row := t.newRow()
+	for range sample {
+		if err := rows.next(&row); errors.Is(err, io.EOF) {
+			break
+		}
+		for field, cell := range row.Cells {
+			if len(cell) > 0 && cell[0] <= '9' && !points[field] && !commas[field] && bytes.ContainsAny(cell, ".,") {
+				_, shown, _ := normalNumber(string(cell), 0)
+				points[field], commas[field] = shown == '.', shown == ','
+			}
+		}
+	}
+	for field := range t.marks {
+		if commas[field] {
+			t.marks[field] = ','
+		} else if !points[field] && separator == ';' {
+			t.marks[field] = 0
+		}
+	}
+}

@@ -1,0 +1,143 @@
+package table
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync/atomic"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// input is a file's content, with the layers that are around it taken off.
+type input struct {
+	*bufio.Reader
+	file     *os.File     // set while offsets in the content are offsets in this regular file
+	consumed atomic.Int64 // bytes read from the file and not yet reported by a block
+}
+
+// wrap puts a layer of decoding on the input.
+func (in *input) wrap(r io.Reader) {
+	in.Reader, in.file = bufio.NewReader(stickyReader{r, new(error)}), nil
+}
+
+// starts reports whether the content starts with prefix. A failure to read
+// comes again at the next read.
+func (in *input) starts(prefix string) bool {
+	head, _ := in.Peek(len(prefix))
+	return string(head) == prefix
+}
+
+type countingReader struct {
+	io.Reader
+	count *atomic.Int64
+}
+
+func (c countingReader) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.count.Add(int64(n))
+	return n, err
+}
+
+// stickyReader repeats its first error, which bufio's Peek would swallow.
+type stickyReader struct {
+	io.Reader
+	err *error
+}
+
+func (s stickyReader) Read(p []byte) (n int, err error) {
+	if *s.err == nil {
+		n, *s.err = s.Reader.Read(p)
+	}
+	return n, *s.err
+}
+
+// openSource tells the format from the content and reads the header.
+func (t *Table) openSource(from *Position) error {
+	f := os.Stdin
+	if t.File.Path != Stdin {
+		var err error
+		if f, err = os.Open(t.File.Path); err != nil {
+			return errors.Unwrap(err)
+		}
+		t.closers = append(t.closers, f.Close)
+	}
+	in := new(input)
+	in.wrap(countingReader{f, &in.consumed})
+	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() && t.File.Path != Stdin {
+		in.file = f
+	}
+	if err := t.decompress(in); err != nil {
+		return err
+	}
+	switch {
+	case in.starts("PAR1"):
+		return t.openParquet(in)
+	case in.starts("PK\x03\x04"):
+		return t.openWorkbook(in)
+	case in.starts("\xd0\xcf\x11\xe0"):
+		return errors.New("this is an old (.xls) or password-protected workbook; save it as .xlsx or CSV")
+	}
+	decodeUTF16(in)
+	return t.openText(in, from)
+}
+
+func (t *Table) decompress(in *input) error {
+	switch {
+	case in.starts("\x1f\x8b"):
+		r, err := gzip.NewReader(in.Reader)
+		if err != nil {
+			return err
+		}
+		in.wrap(r)
+	case in.starts("\x28\xb5\x2f\xfd"), in.starts("\x50\x2a\x4d\x18"): // pzstd starts with a frame to skip
+		r, err := zstd.NewReader(in.Reader)
+		if err != nil {
+			return err
+		}
+		t.closers = append(t.closers, r.IOReadCloser().Close)
+		in.wrap(r)
+	}
+	return nil
+}
+
+// decodeUTF16 knows UTF-16 by its byte order mark, or by the zero bytes of two
+// ASCII characters.
+func decodeUTF16(in *input) {
+	head, _ := in.Peek(4)
+	zero := func(i int) bool { return len(head) == 4 && head[i] == 0 && head[i+2] == 0 && head[1-i] != 0 }
+	var order unicode.Endianness
+	switch {
+	case bytes.HasPrefix(head, []byte("\xff\xfe")), zero(1):
+		order = unicode.LittleEndian
+	case bytes.HasPrefix(head, []byte("\xfe\xff")), zero(0):
+		order = unicode.BigEndian
+	default:
+		return
+	}
+	in.wrap(transform.NewReader(in.Reader, unicode.UTF16(order, unicode.UseBOM).NewDecoder()))
+}
+
+// seekable returns the content as a file, by way of a scratch one if need be.
+func (t *Table) seekable(in *input) (*os.File, error) {
+	if in.file != nil {
+		return in.file, nil
+	}
+	f, err := os.CreateTemp("", "salesrank-table-*")
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a scratch copy (set TMPDIR to a folder with room): %w", err)
+	}
+	// Unlinked at once, it outlives no crash. Windows has to wait for Close.
+	if os.Remove(f.Name()) != nil {
+		t.closers = append(t.closers, func() error { return os.Remove(f.Name()) })
+	}
+	t.closers = append(t.closers, f.Close)
+	_, err = io.Copy(f, in.Reader)
+	return f, err
+}
