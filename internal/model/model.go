@@ -1,0 +1,119 @@
+// Package model is a ranking held in plain maps and slices: slow, and plainly
+// right. Tests and fuzz targets compare rankfiles with it.
+package model
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/salesrank/salesrank/internal/build/assemble"
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+// Ranking is all the content of a rankfile.
+type Ranking struct {
+	Header   rankfile.Header
+	Lists    map[string]List // by category id
+	Products map[string]Product
+}
+
+// List is a category and its products, best first.
+type List struct {
+	Name, Parent string
+	Products     []string
+}
+
+// Product is what a ranking knows of a product beside its ranks.
+type Product struct {
+	Title            string
+	Key              float32
+	Units            uint64
+	HasKey, HasUnits bool
+	Previous         map[string]int // by category id; read only by Compare
+}
+
+// Encode returns the ranking as a rankfile. Previous may be nil.
+func (r *Ranking) Encode(previous *rankfile.File) ([]byte, error) {
+	var categories []rankfile.Category
+	places := map[string][]rankfile.Place{}
+	for number, id := range slices.Sorted(maps.Keys(r.Lists)) {
+		list := r.Lists[id]
+		categories = append(categories, rankfile.Category{ID: id, Name: list.Name, Parent: list.Parent, Size: len(list.Products)})
+		for i, product := range list.Products {
+			places[product] = append(places[product], rankfile.Place{List: uint32(number), Rank: uint32(i + 1)})
+		}
+	}
+	var out bytes.Buffer
+	a, err := assemble.New(&out, r.Header, categories, previous)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(places), byHash) {
+		p := r.Products[id]
+		err := a.Add(&rankfile.Product{
+			ID: []byte(id), Title: []byte(p.Title), Places: places[id],
+			Key: p.Key, HasKey: p.HasKey, Units: p.Units, HasUnits: p.HasUnits,
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	_, err = a.Finish()
+	return out.Bytes(), err
+}
+
+func byHash(a, b string) int {
+	return cmp.Or(cmp.Compare(rankfile.Hash([]byte(a)), rankfile.Hash([]byte(b))), strings.Compare(a, b))
+}
+
+// Follow records that the ranking's previous ranks are those of old.
+func (r *Ranking) Follow(old *Ranking) {
+	for id, p := range r.Products {
+		p.Previous = map[string]int{}
+		r.Products[id] = p
+	}
+	for category, list := range old.Lists {
+		for i, id := range list.Products {
+			if p, ok := r.Products[id]; ok {
+				p.Previous[category] = i + 1
+			}
+		}
+	}
+}
+
+// Read takes a ranking from a file's lists alone, without using its index.
+func Read(f *rankfile.File) (*Ranking, error) {
+	r := &Ranking{Header: f.Header(), Lists: map[string]List{}, Products: map[string]Product{}}
+	for number, c := range f.Categories() {
+		rows, err := f.AppendRows(nil, number, upTo(c.Size))
+		if err != nil {
+			return nil, err
+		}
+		list := List{Name: c.Name, Parent: c.Parent}
+		for _, row := range rows {
+			p, ok := r.Products[row.Product]
+			if !ok {
+				p = Product{
+					Title: row.Title, Previous: map[string]int{},
+					Key: float32(row.Score * f.Header().Divisor), HasKey: row.HasScore,
+					Units: uint64(row.Units), HasUnits: row.HasUnits,
+				}
+			}
+			p.Previous[c.ID] = row.Previous
+			r.Products[row.Product], list.Products = p, append(list.Products, row.Product)
+		}
+		r.Lists[c.ID] = list
+	}
+	return r, nil
+}
+
+func upTo(n int) []int {
+	ranks := make([]int, n)
+	for i := range ranks {
+		ranks[i] = i + 1
+	}
+	return ranks
+}

@@ -1,0 +1,167 @@
+package rankfile
+
+import (
+	"math/bits"
+	"slices"
+)
+
+// A list is the positions of its products in rank order, in one of three forms.
+const (
+	listImplicit = iota // 0, 1, 2...: the overall list
+	listRising          // Elias-Fano: a list in the overall order
+	listPacked          // any other
+)
+
+// sampleEvery is how many members of a rising list share one entry point.
+const sampleEvery = 256
+
+// rising gives the shape of an Elias-Fano sequence. Each member's low bits are
+// packed. Its high part h sets bit h+i of the high bits, i being its index. A
+// sample is the number of that bit for every 256th member.
+type rising struct {
+	lowWidth, highBits, sampleWidth uint64
+	high, samples, size             uint64 // in bytes from the start
+}
+
+func risingShape(members, products uint64) rising {
+	if members == 0 {
+		return rising{}
+	}
+	r := rising{lowWidth: widthOf(products/members) - 1}
+	r.highBits = members + (products-1)>>r.lowWidth
+	r.sampleWidth = widthBelow(r.highBits)
+	r.high = bytesFor(members * r.lowWidth)
+	r.samples = r.high + bytesFor(r.highBits)
+	r.size = r.samples + bytesFor((members+sampleEvery-1)/sampleEvery*r.sampleWidth)
+	return r
+}
+
+// openLists finds each list: after a byte for each that gives its form, they
+// stand back to back.
+func (f *File) openLists() error {
+	section, count := f.span(tagLists), uint64(len(f.categories))
+	if section.size() < count {
+		return corrupt("the lists are cut short")
+	}
+	f.forms = slices.Clone(f.data[section.start:][:count])
+	f.lists = make([]uint64, count)
+	at := section.start + count
+	for list, form := range f.forms {
+		members := f.size(uint32(list))
+		if members > f.products || form > listPacked || (form == listImplicit) != (uint32(list) == f.overall) {
+			return corrupt("list %q is malformed", f.categories[list].ID)
+		}
+		f.lists[list] = at
+		switch form {
+		case listRising:
+			at += risingShape(members, f.products).size
+		case listPacked:
+			at += bytesFor(members * widthBelow(f.products))
+		}
+	}
+	if at != section.end {
+		return corrupt("the lists do not match their sizes")
+	}
+	return nil
+}
+
+var errList = corrupt("a list is malformed")
+
+// readList fills dst with a list's positions from an index on. They must be
+// within the list. Reaching the first costs the same at any depth.
+func (f *File) readList(dst []uint32, list uint32, first uint64) error {
+	switch f.forms[list] {
+	case listImplicit:
+		for i := range dst {
+			dst[i] = uint32(first) + uint32(i)
+		}
+	case listPacked:
+		width := widthBelow(f.products)
+		for i := range dst {
+			position := bitsAt(f.data, f.lists[list]*8+(first+uint64(i))*width, width)
+			if position >= f.products {
+				return errList
+			}
+			dst[i] = uint32(position)
+		}
+	case listRising:
+		return f.readRising(dst, list, first)
+	}
+	return nil
+}
+
+func (f *File) readRising(dst []uint32, list uint32, index uint64) error {
+	if len(dst) == 0 {
+		return nil
+	}
+	data, start, r := f.data, f.lists[list], risingShape(f.size(list), f.products)
+	// word holds the unread set bits among the maxWidth high bits from base on.
+	base := bitsAt(data, (start+r.samples)*8+index/sampleEvery*r.sampleWidth, r.sampleWidth) - maxWidth
+	var word uint64
+	for skip := index % sampleEvery; len(dst) > 0; {
+		if base += maxWidth; base >= r.highBits {
+			return errList
+		}
+		word = bitsAt(data, (start+r.high)*8+base, maxWidth)
+		if ones := uint64(bits.OnesCount64(word)); ones <= skip {
+			skip -= ones
+			continue
+		}
+		for ; skip > 0; skip-- {
+			word &= word - 1
+		}
+		for ; word != 0 && len(dst) > 0; word &= word - 1 {
+			high := base + uint64(bits.TrailingZeros64(word)) - index
+			position := high<<(r.lowWidth&63) | bitsAt(data, start*8+index*r.lowWidth, r.lowWidth)
+			if position >= f.products {
+				return errList
+			}
+			dst[0], dst = uint32(position), dst[1:]
+			index++
+		}
+	}
+	return nil
+}
+
+// eachRun calls visit with a whole list's positions, some at a time, and the
+// index of the first of them. It uses buf for them.
+func (f *File) eachRun(list uint32, buf []uint32, visit func(first uint64, positions []uint32)) error {
+	for first, size := uint64(0), f.size(list); first < size; first += uint64(len(buf)) {
+		run := buf[:min(uint64(len(buf)), size-first)]
+		if err := f.readList(run, list, first); err != nil {
+			return err
+		}
+		visit(first, run)
+	}
+	return nil
+}
+
+// risingWriter encodes one rising list after another in the same memory.
+type risingWriter struct {
+	rising
+	low, sampled bitWriter
+	ones         []byte
+	index        uint64
+}
+
+func (w *risingWriter) start(members, products uint64) {
+	w.rising, w.index = risingShape(members, products), 0
+	w.ones = append(w.ones[:0], make([]byte, bytesFor(w.highBits))...)
+}
+
+// add takes the next position, which is below products, for at most members.
+func (w *risingWriter) add(position uint32) {
+	bit := uint64(position)>>(w.lowWidth&63) + w.index
+	w.ones[bit>>3] |= 1 << (bit & 7)
+	w.low.put(uint64(position)&(1<<(w.lowWidth&63)-1), w.lowWidth)
+	if w.index%sampleEvery == 0 {
+		w.sampled.put(bit, w.sampleWidth)
+	}
+	w.index++
+}
+
+func (w *risingWriter) writeTo(out *frameWriter) {
+	out.write(w.low.drain())
+	out.write(w.ones)
+	out.write(w.sampled.drain())
+}

@@ -1,0 +1,160 @@
+package rankfile
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+)
+
+// noList stands where there is no list number.
+const noList = math.MaxUint32
+
+// tree holds the categories, and what reading and writing records needs of them.
+type tree struct {
+	categories []Category
+	nodes      []node
+	overall    uint32 // or noList
+	listWidth  uint64 // of a list number
+	chainWidth uint64 // of a chain's length, less one
+	rows       uint64 // in all lists
+}
+
+// node is small so that the whole tree stays in cache.
+type node struct {
+	up    uint32 // the parent; above the top level, overall; else noList
+	width uint32 // of a rank, less one
+}
+
+// newTree checks categories, and keeps them.
+func newTree(categories []Category) (*tree, error) {
+	t := &tree{categories: categories, nodes: make([]node, len(categories)), overall: noList}
+	if err := t.checkCategories(); err != nil {
+		return nil, err
+	}
+	for i, c := range categories {
+		up := t.overall
+		if c.Parent != "" {
+			parent, ok := t.find(c.Parent)
+			if !ok || c.ID == Overall || c.Parent == Overall {
+				return nil, fmt.Errorf("category %q cannot have the parent %q", c.ID, c.Parent)
+			}
+			up = uint32(parent)
+		} else if c.ID == Overall {
+			up = noList
+		}
+		t.nodes[i] = node{up, uint32(widthBelow(uint64(c.Size)))}
+		t.rows += uint64(c.Size)
+	}
+	deepest := 0
+	for i, c := range categories {
+		depth := 0
+		for at := uint32(i); at != t.overall; at = t.nodes[at].up {
+			if depth++; depth > MaxDepth {
+				return nil, fmt.Errorf("category %q is in a cycle or more than %d levels deep", c.ID, MaxDepth)
+			}
+		}
+		deepest = max(deepest, depth)
+	}
+	t.listWidth, t.chainWidth = widthBelow(uint64(len(categories))), widthOf(uint64(deepest))
+	return t, nil
+}
+
+func (t *tree) checkCategories() error {
+	limit, last := MaxCategories, ""
+	for i, c := range t.categories {
+		if c.ID <= last {
+			return fmt.Errorf("category id %q is empty, repeated or out of order", c.ID)
+		}
+		if err := errors.Join(checkText("category id", []byte(c.ID)), checkText("category name", []byte(c.Name))); err != nil {
+			return err
+		}
+		if c.Size < 0 || c.Size > MaxProducts {
+			return fmt.Errorf("category %q has %d products; the limit is %d", c.ID, c.Size, MaxProducts)
+		}
+		if last = c.ID; c.ID == Overall {
+			t.overall = uint32(i)
+			limit++
+		}
+	}
+	if len(t.categories) > limit {
+		return fmt.Errorf("there are more than %d categories, which is the limit", MaxCategories)
+	}
+	return nil
+}
+
+func (t *tree) find(id string) (int, bool) {
+	return slices.BinarySearchFunc(t.categories, id, func(c Category, id string) int { return strings.Compare(c.ID, id) })
+}
+
+func (t *tree) size(list uint32) uint64 { return uint64(t.categories[list].Size) }
+
+// ranked returns the size of the overall list, 0 if there is none.
+func (t *tree) ranked() uint64 {
+	if t.overall == noList {
+		return 0
+	}
+	return t.size(t.overall)
+}
+
+// overallRank returns 0 if places has none.
+func (t *tree) overallRank(places []Place) uint32 {
+	for _, p := range places {
+		if p.List == t.overall {
+			return p.Rank
+		}
+	}
+	return 0
+}
+
+// encode returns the categories and, apart since they change every hour, their sizes.
+func (t *tree) encode() (categories, sizes []byte) {
+	categories = appendNumbers(nil, uint64(len(t.categories)))
+	var names []string
+	for i, c := range t.categories {
+		names = append(names[:0], c.Name)
+		for at := t.nodes[i].up; at != t.overall && at != noList; at = t.nodes[at].up {
+			names = append(names, t.categories[at].Name)
+		}
+		slices.Reverse(names)
+		path := strings.Join(names, " > ")
+		if path == c.ID {
+			path = ""
+		}
+		parent := uint64(0)
+		if c.Parent != "" {
+			parent = uint64(t.nodes[i].up) + 1
+		}
+		categories = appendNumbers(appendText(appendText(appendText(categories, c.ID), c.Name), path), parent)
+		sizes = appendNumbers(sizes, uint64(c.Size))
+	}
+	return categories, sizes
+}
+
+func decodeTree(encoded, encodedSizes []byte) (*tree, error) {
+	const shortest = 5 // an id of one byte, two empty texts and a parent
+	d, sizes := decoder{rest: encoded}, decoder{rest: encodedSizes}
+	categories := make([]Category, d.count(shortest))
+	parents := make([]uint32, len(categories))
+	for i := range categories {
+		c := Category{ID: d.text(), Name: d.text(), Path: d.text(), Size: int(sizes.number(MaxProducts))}
+		if c.Path == "" {
+			c.Path = c.ID
+		}
+		categories[i], parents[i] = c, uint32(d.number(uint64(len(categories))))
+	}
+	if d.bad || sizes.bad {
+		return nil, corrupt("the categories are malformed")
+	}
+	for i, parent := range parents {
+		if parent > 0 {
+			categories[i].Parent = categories[parent-1].ID
+		}
+	}
+	t, err := newTree(categories)
+	if err != nil {
+		return nil, corrupt("%v", err)
+	}
+	return t, nil
+}
