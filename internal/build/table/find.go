@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/salesrank/salesrank/internal/build/scratch"
 )
 
 // Stdin is the path that stands for standard input.
@@ -19,6 +21,8 @@ type File struct {
 	Path    string
 	Size    int64    // 0 for a pipe
 	Folders []Folder // the name=value folders above it, innermost first
+
+	spool *scratch.File
 }
 
 // Folder is a column that Hive and Spark keep in a folder's name.

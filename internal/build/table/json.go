@@ -14,10 +14,13 @@ import (
 
 // jsonFormat is one object a line. A nested object's keys are joined to their
 // parent's with a dot.
-type jsonFormat struct{ table *Table }
+type jsonFormat struct {
+	lineFormat
+	table *Table
+}
 
 func (t *Table) openJSON(s *textSource) error {
-	format := jsonFormat{t}
+	format := jsonFormat{table: t}
 	data, err := s.head(format)
 	if err != nil {
 		return err
@@ -52,8 +55,6 @@ func (t *Table) openJSON(s *textSource) error {
 	return err
 }
 
-func (jsonFormat) complete(data []byte) int { return bytes.LastIndexByte(data, '\n') + 1 }
-
 func (f jsonFormat) parse(block textBlock) cursor {
 	return &jsonCursor{textBlock: block, table: f.table, fields: map[string][]int{}}
 }
@@ -68,9 +69,7 @@ type jsonCursor struct {
 
 func (c *jsonCursor) next(row *Row) error {
 	for len(c.data) > 0 {
-		var line []byte
-		line, c.data, _ = bytes.Cut(c.data, []byte("\n"))
-		c.lines++
+		line := c.cutLine()
 		row.Line = c.lines
 		if empty, err := c.read(line, row); err != nil || !empty {
 			return err

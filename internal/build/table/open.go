@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"sync/atomic"
@@ -60,18 +59,17 @@ func (s stickyReader) Read(p []byte) (n int, err error) {
 
 // openSource tells the format from the content and reads the header.
 func (t *Table) openSource(from *Position) error {
-	f := os.Stdin
-	if t.File.Path != Stdin {
-		var err error
-		if f, err = os.Open(t.File.Path); err != nil {
-			return errors.Unwrap(err)
-		}
-		t.closers = append(t.closers, f.Close)
+	r, err := t.File.Open()
+	if err != nil {
+		return errors.Unwrap(err) // the caller names the file
 	}
+	t.closers = append(t.closers, r.Close)
 	in := new(input)
-	in.wrap(countingReader{f, &in.consumed})
-	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() && t.File.Path != Stdin {
-		in.file = f
+	in.wrap(countingReader{r, &in.consumed})
+	if f, ok := r.(*os.File); ok {
+		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
+			in.file = f
+		}
 	}
 	if err := t.decompress(in); err != nil {
 		return err
@@ -122,22 +120,4 @@ func decodeUTF16(in *input) {
 		return
 	}
 	in.wrap(transform.NewReader(in.Reader, unicode.UTF16(order, unicode.UseBOM).NewDecoder()))
-}
-
-// seekable returns the content as a file, by way of a scratch one if need be.
-func (t *Table) seekable(in *input) (*os.File, error) {
-	if in.file != nil {
-		return in.file, nil
-	}
-	f, err := os.CreateTemp("", "salesrank-table-*")
-	if err != nil {
-		return nil, fmt.Errorf("cannot make a scratch copy (set TMPDIR to a folder with room): %w", err)
-	}
-	// Unlinked at once, it outlives no crash. Windows has to wait for Close.
-	if os.Remove(f.Name()) != nil {
-		t.closers = append(t.closers, func() error { return os.Remove(f.Name()) })
-	}
-	t.closers = append(t.closers, f.Close)
-	_, err = io.Copy(f, in.Reader)
-	return f, err
 }

@@ -20,8 +20,12 @@ type Row struct {
 	// and for a field that the table lacks. Do not change it.
 	Cells [][]byte
 	// Line is where the record starts, from 1: a line of text, a row of a
-	// sheet, or the row's number in a Parquet file.
+	// sheet, or the row's number in a Parquet file. It goes on rising through
+	// a workbook's later sheets.
 	Line int64
+
+	sheet      string // if not the first that was read
+	sheetStart int64  // lines before that sheet
 }
 
 // RowError is a fault in one row, which a caller may choose to skip.
@@ -44,6 +48,9 @@ func (e *RowError) Error() string {
 // field is negative.
 func (r *Row) Errorf(field int, format string, args ...any) error {
 	e := &RowError{File: r.Table.File.Name(), Line: r.Line, Problem: fmt.Sprintf(format, args...)}
+	if r.sheet != "" {
+		e.File, e.Line = e.File+"["+plain(r.sheet)+"]", r.Line-r.sheetStart
+	}
 	if field >= 0 {
 		e.Column, e.Value = r.Table.Column(field), string(r.Cells[field])
 		if e.Column == "" {

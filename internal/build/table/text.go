@@ -94,6 +94,8 @@ func (t *Table) openText(in *input, from *Position) error {
 		replaceCR(s.rest)
 	}
 	switch start := bytes.TrimSpace(s.rest); {
+	case t.schema == lineSchema:
+		s.format = lineFormat{}
 	case bytes.HasPrefix(start, []byte("{")):
 		err = t.openJSON(s)
 	case bytes.HasPrefix(start, []byte("[")) && startsJSONArray(start[1:]):
