@@ -1,0 +1,132 @@
+package loader
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/salesrank/salesrank/internal/atomicfile"
+)
+
+// HiddenFile names the file, in a directory of versions, that lists the
+// products to leave out of every answer.
+const HiddenFile = "hidden.json"
+
+const (
+	hiddenFormat   = 1
+	maxHiddenBytes = 64 << 20
+)
+
+// Hidden is the content of a [HiddenFile]. It is shared, and never changes.
+type Hidden struct {
+	// Products are sorted, distinct and at least one.
+	Products []string
+}
+
+type hiddenJSON struct {
+	Format   int      `json:"format"`
+	Products []string `json:"products"`
+}
+
+// WriteHidden replaces the set of products that the clients of dir hide. It
+// writes nothing if the set is the same, and removes the file for an empty one.
+func WriteHidden(dir string, products []string) error {
+	path := filepath.Join(dir, HiddenFile)
+	if len(products) == 0 {
+		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return nil
+	}
+	for _, id := range products {
+		if !utf8.ValidString(id) {
+			return fmt.Errorf("cannot hide %.100q: a product id is UTF-8 text", id)
+		}
+	}
+	data, err := json.MarshalIndent(hiddenJSON{hiddenFormat, distinct(slices.Clone(products))}, "", "")
+	if err != nil {
+		return err
+	}
+	if data = append(data, '\n'); len(data) > maxHiddenBytes {
+		return errTooManyHidden(path)
+	}
+	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, data) {
+		return nil
+	}
+	return atomicfile.Write(path, 0o644, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+func errTooManyHidden(path string) error {
+	return fmt.Errorf("%s: the hidden products' ids pass the limit of %d MiB; mark so many as inactive in the catalogue instead",
+		path, maxHiddenBytes>>20)
+}
+
+func distinct(ids []string) []string {
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// hiddenReader follows a directory's hidden file.
+type hiddenReader struct {
+	set  *Hidden     // nil for none
+	from fs.FileInfo // of the file that gave set
+}
+
+// refresh keeps the last good set if the file cannot be read, since showing a
+// recalled product is the worse mistake.
+func (h *hiddenReader) refresh(dir string) error {
+	path := filepath.Join(dir, HiddenFile)
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		*h = hiddenReader{}
+		return nil
+	case err != nil:
+		return err
+	case h.from != nil && unchanged(h.from, info):
+		return nil
+	case !info.Mode().IsRegular():
+		return fmt.Errorf("%s is not a regular file", path)
+	case info.Size() > maxHiddenBytes:
+		return errTooManyHidden(path)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	set, err := decodeHidden(data)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	if set == nil || h.set == nil || !slices.Equal(set.Products, h.set.Products) {
+		h.set = set
+	}
+	h.from = info
+	return nil
+}
+
+func decodeHidden(data []byte) (*Hidden, error) {
+	var file hiddenJSON
+	if err := json.Unmarshal(data, &file); err != nil {
+		return nil, fmt.Errorf(`want {"format": 1, "products": ["ID", ...]}: %w`, err)
+	}
+	switch {
+	case file.Format != hiddenFormat:
+		return nil, fmt.Errorf("its format is %d, and this program reads format %d", file.Format, hiddenFormat)
+	case file.Products == nil:
+		return nil, errors.New(`it has no "products" list`)
+	case len(file.Products) == 0:
+		return nil, nil
+	}
+	return &Hidden{distinct(file.Products)}, nil
+}

@@ -1,0 +1,75 @@
+package loader
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"sync"
+	"unsafe"
+)
+
+var errLocked = errors.New("locked")
+
+// region is what a Mapping takes from the system: memory, a descriptor and a
+// shared lock. It holds no strong reference to its Mapping, whose cleanup it is.
+type region struct {
+	data     []byte
+	file     *os.File
+	info     fs.FileInfo // as of the mapping
+	unmap    func() error
+	once     sync.Once
+	released func() // optional
+}
+
+func mapRegion(path string) (*region, error) {
+	// Opening a named pipe would wait for a writer.
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file; name a rankfile", path)
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	lockShared(f)
+	r := &region{file: f, unmap: func() error { return nil }}
+	if r.info, err = f.Stat(); err == nil && r.info.Size() > 0 {
+		r.data, r.unmap, err = mapFile(f, int(r.info.Size()))
+	}
+	if err != nil {
+		_ = f.Close()
+		return nil, fmt.Errorf("cannot map %s: %w", path, err)
+	}
+	return r, nil
+}
+
+func (r *region) release() {
+	r.once.Do(func() {
+		_ = r.unmap()
+		_ = r.file.Close()
+		if r.released != nil {
+			r.released()
+		}
+	})
+}
+
+// warm reads the file through system calls. A goroutine that waits for the disk
+// in one gives its processor to others; in a page fault it does not. An error
+// is left for the check that follows to find.
+func (r *region) warm() {
+	if !populate(r.data) {
+		_, _ = io.Copy(io.Discard, io.NewSectionReader(r.file, 0, int64(len(r.data))))
+	}
+}
+
+func (r *region) contains(address uintptr) bool {
+	return address-uintptr(start(r.data)) < uintptr(len(r.data))
+}
+
+func start(b []byte) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(b)) }
+
+// unchanged reports whether two looks at a path saw the same file, unedited.
+func unchanged(before, now fs.FileInfo) bool {
+	return os.SameFile(before, now) && before.Size() == now.Size() && before.ModTime().Equal(now.ModTime())
+}

@@ -1,0 +1,182 @@
+package loader
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/salesrank/salesrank/internal/manifest"
+)
+
+// scan brings the state in line with the directory. Whatever fails, a sound
+// current version stays until another is ready.
+func (d *Dir) scan() error {
+	d.faults = nil
+	state := d.State()
+	d.tracker.audit()
+	if m := state.Current; m != nil && !m.sound() {
+		d.report(*m.broken.Load())
+		state.Current = nil
+	}
+	if err := d.choose(&state); err != nil {
+		d.report(err)
+	}
+	d.account(&state)
+	d.publish(state)
+	return state.Err
+}
+
+// choose sets the hidden products and the current, next and older versions. It
+// publishes what it has before each load that can take long.
+func (d *Dir) choose(state *State) error {
+	m, err := d.readSmallFiles(state)
+	if err != nil {
+		return err
+	}
+	files, err := d.list(m)
+	if err != nil {
+		return err
+	}
+	if m == nil {
+		d.swap(state, d.firstSound(files))
+		state.Next, state.NextAt = nil, time.Time{}
+		state.retain(files)
+		return nil
+	}
+
+	if state.Current != nil && state.Current.Version() == m.Next {
+		m.Settle(m.ActivateAt) // a clock that steps back takes no swap back
+	}
+	due := m.CurrentAt(time.Now())
+	current := d.named(files, due)
+	if current == nil && due != m.Current {
+		current = d.named(files, m.Current)
+	}
+	usable := slices.DeleteFunc(slices.Clone(files), func(c *candidate) bool {
+		v, _ := m.Find(c.version)
+		return v.Withdrawn || c.version == m.Next || c.version == m.Current || compareAsOf(c.version, m.Current) > 0
+	})
+	if current == nil && state.Current == nil {
+		current = d.firstSound(usable)
+	}
+	swapped := d.swap(state, current)
+	if i := find(files, m.Current); i >= 0 {
+		usable = slices.Insert(usable, 0, files[i]) // older, once Next has taken over
+	}
+	state.retain(usable)
+
+	state.Next, state.NextAt = nil, time.Time{}
+	if m.Next != "" && m.Next != due {
+		if swapped {
+			d.publish(*state)
+		}
+		if state.Next = d.named(files, m.Next); state.Next != nil {
+			state.NextAt = m.ActivateAt
+		}
+		d.activation.Reset(time.Until(m.ActivateAt))
+	}
+	return nil
+}
+
+// readSmallFiles reads the hidden set, and returns the manifest or nil.
+func (d *Dir) readSmallFiles(state *State) (*manifest.Manifest, error) {
+	if d.single {
+		return nil, nil
+	}
+	// A directory that is missing for a moment must not read as one in which
+	// nothing is hidden.
+	if _, err := os.Stat(d.path); err != nil {
+		return nil, err
+	}
+	if err := d.hidden.refresh(d.path); err != nil {
+		d.report(err)
+	}
+	if state.Hidden != d.hidden.set {
+		state.Hidden = d.hidden.set
+		d.publish(*state)
+	}
+	m, err := manifest.Read(d.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return m, err
+}
+
+func find(files []*candidate, version string) int {
+	return slices.IndexFunc(files, func(c *candidate) bool { return c.version == version })
+}
+
+// named loads a version that the manifest asks for, or reports why not.
+func (d *Dir) named(files []*candidate, version string) *Mapping {
+	if i := find(files, version); i >= 0 {
+		return d.firstSound(files[i : i+1])
+	}
+	if version != "" {
+		d.report(fmt.Errorf("%s: the manifest names it, but %w", filepath.Join(d.path, manifest.RankName(version)), fs.ErrNotExist))
+	}
+	return nil
+}
+
+func (d *Dir) firstSound(files []*candidate) *Mapping {
+	for _, c := range files {
+		m, err := c.load(d.tracker)
+		if err == nil {
+			return m
+		}
+		d.report(err)
+	}
+	return nil
+}
+
+// swap makes m current, unless it is nil, and reports whether that is news.
+func (d *Dir) swap(state *State, m *Mapping) bool {
+	if m == nil {
+		return false
+	}
+	old := state.Current
+	state.Current = m
+	if old != nil && old.Version() == m.Version() {
+		return false
+	}
+	state.Swaps++
+	state.LoadedAt = time.Now()
+	d.options.Logger.Info("serving a version", "version", m.Version(), "products", m.Len())
+	return true
+}
+
+// retain offers the files that are no newer than the current version.
+func (s *State) retain(files []*candidate) {
+	s.Older, s.older = nil, nil
+	if s.Current == nil {
+		return
+	}
+	seen := map[string]bool{s.Current.Version(): true}
+	for _, c := range files {
+		if !seen[c.version] && compareAsOf(c.version, s.Current.Version()) <= 0 {
+			seen[c.version] = true
+			s.Older, s.older = append(s.Older, c.version), append(s.older, c)
+		}
+	}
+}
+
+func (d *Dir) report(err error) { d.faults = append(d.faults, err) }
+
+// account logs and counts the faults that the last scan did not have.
+func (d *Dir) account(state *State) {
+	slices.SortFunc(d.faults, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
+	d.faults = slices.CompactFunc(d.faults, func(a, b error) bool { return a.Error() == b.Error() })
+	reported := make(map[string]bool, len(d.faults))
+	for _, err := range d.faults {
+		reported[err.Error()] = true
+		if !d.reported[err.Error()] {
+			state.Failures++
+			d.options.Logger.Warn("cannot load", "error", err)
+		}
+	}
+	d.reported, state.Err = reported, errors.Join(d.faults...)
+}
