@@ -1,0 +1,136 @@
+package client
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+// Overall is the id of the whole shop's list.
+const Overall = rankfile.Overall
+
+// Badge is a product's place in one list:
+//
+//	Category string // the category's id
+//	Name     string // "Pants"
+//	Path     string // "Women > Clothing > Pants"
+//	Rank     int    // from 1
+//	Of       int    // the size of the list
+//	Previous int    // the rank in the previous version, or 0
+//
+// Its String is "#12 in Sports Equipment" or "#1,041 overall".
+type Badge = rankfile.Badge
+
+// usualBadges is room for a product in two leaves, with their ancestors.
+const usualBadges = 10
+
+// Badges returns a product's badges: overall first, then the best rank first,
+// then by category id. An unranked or hidden product has none, and no error.
+func (s *Snapshot) Badges(product string) ([]Badge, error) {
+	var buf [usualBadges]Badge
+	badges, err := s.AppendBadges(buf[:0], product)
+	return append([]Badge(nil), badges...), err
+}
+
+// AppendBadges appends what Badges returns to dst. It takes no lock, and
+// allocates only if dst lacks room.
+func (s *Snapshot) AppendBadges(dst []Badge, product string) ([]Badge, error) {
+	if s.hidden != nil && s.hidden.has(product) {
+		return dst, nil
+	}
+	return s.mapping.AppendBadges(dst, product)
+}
+
+// prefetchBatch is as many products as the first-level cache holds with ease.
+const prefetchBatch = 64
+
+// BatchBadges returns the badges of each of products, in their order. For a
+// listing page it beats a loop over AppendBadges, because it waits for the
+// memory of many products at once.
+//
+// The result overwrites dst, which may be nil. Pass the last result back, and
+// nothing is allocated once it has grown.
+func (s *Snapshot) BatchBadges(dst [][]Badge, products []string) ([][]Badge, error) {
+	dst = withRoom(dst, len(products))
+	err := s.mapping.Read(func(f *rankfile.File) (err error) {
+		for i, product := range products {
+			if i%prefetchBatch == 0 {
+				f.Prefetch(products[i:min(i+prefetchBatch, len(products))]...)
+			}
+			dst[i] = dst[i][:0]
+			if s.hidden != nil && s.hidden.has(product) {
+				continue
+			}
+			if dst[i], err = f.AppendBadges(dst[i], product); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return dst[:0], err
+	}
+	return dst, nil
+}
+
+// withRoom gives batch the length n, and its new elements one shared allocation.
+func withRoom(batch [][]Badge, n int) [][]Badge {
+	if n <= cap(batch) {
+		return batch[:n]
+	}
+	grown := make([][]Badge, n)
+	kept := copy(grown, batch[:cap(batch)])
+	room := make([]Badge, (n-kept)*usualBadges)
+	for i := kept; i < n; i++ {
+		grown[i], room = room[:0:usualBadges], room[usualBadges:]
+	}
+	return grown
+}
+
+// BadgeIn returns a product's badge in one category, and whether it has one.
+func (s *Snapshot) BadgeIn(category, product string) (Badge, bool, error) {
+	var buf [usualBadges]Badge
+	badges, err := s.AppendBadges(buf[:0], product)
+	if err != nil {
+		return Badge{}, false, err
+	}
+	for _, b := range badges {
+		if b.Category == category {
+			return b, true, nil
+		}
+	}
+	_, err = s.index(category)
+	return Badge{}, false, err
+}
+
+// BestBadge picks the one badge to show where there is room for no more: the
+// best rank, and of equal ranks the one in the larger list. A rank outside the
+// top half of its list, such as #1 of 1, is picked only if all are.
+func BestBadge(badges []Badge) (Badge, bool) {
+	if len(badges) == 0 {
+		return Badge{}, false
+	}
+	return slices.MinFunc(badges, func(a, b Badge) int {
+		return cmp.Or(cmp.Compare(half(a), half(b)), cmp.Compare(a.Rank, b.Rank), cmp.Compare(b.Of, a.Of))
+	}), true
+}
+
+func half(b Badge) int {
+	if 2*b.Rank <= b.Of {
+		return 1
+	}
+	return 2
+}
+
+// Headline words a first place as "#1 Best Seller in Helmets", or "#1 Best
+// Seller" overall, and any other as the badge's String does.
+func Headline(b Badge) string {
+	switch {
+	case b.Rank != 1:
+		return b.String()
+	case b.Category == Overall:
+		return "#1 Best Seller"
+	}
+	return "#1 Best Seller in " + b.Name
+}

@@ -1,0 +1,139 @@
+package client
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+// Row is one line of a list:
+//
+//	Rank     int     // from 1
+//	Previous int     // the rank in the previous version, or 0
+//	Product  string
+//	Title    string  // "" unless the file was built with titles
+//	Score    float64 // if HasScore
+//	Units    int64   // sold in the window, if HasUnits
+type Row = rankfile.Row
+
+// Page is part of a list.
+type Page struct {
+	// Category is the list's id; Name and Path are as in [Category].
+	Category, Name, Path string
+	// Total is the number of rows on all pages together. Hidden products, and
+	// those outside a filter, are not counted.
+	Total int
+	// Rows keep their true ranks, so there are gaps where products are left out.
+	Rows []Row
+}
+
+// Page returns a page of a category's list, counting from 1. A deep page costs
+// what the first does. One past the end has no rows.
+func (s *Snapshot) Page(category string, page, size int) (Page, error) {
+	if page < 1 || size < 1 {
+		return Page{}, fmt.Errorf("page %d of size %d: both must be at least 1", page, size)
+	}
+	v, err := s.view(category)
+	if err != nil {
+		return Page{}, err
+	}
+	c := s.mapping.Categories()[v.list]
+	p := Page{Category: c.ID, Name: c.Name, Path: c.Path, Total: v.total}
+	if page-1 > v.total/size { // and the product below cannot overflow
+		return p, nil
+	}
+	if p.Rows, err = s.appendRows(nil, v.list, v.appendRanks(nil, (page-1)*size, size)); err != nil {
+		return Page{}, err
+	}
+	return p, nil
+}
+
+// Around returns a product's row with up to n rows on each side of it, or none
+// if the product is not in the list.
+func (s *Snapshot) Around(category, product string, n int) ([]Row, error) {
+	if n < 0 {
+		return nil, fmt.Errorf("%d rows around a product: the number cannot be negative", n)
+	}
+	badge, ranked, err := s.BadgeIn(category, product)
+	if !ranked {
+		return nil, err
+	}
+	v, err := s.view(category)
+	if err != nil || !v.shows(badge.Rank) {
+		return nil, err
+	}
+	before := v.countTo(badge.Rank) - 1
+	first := max(before-n, 0)
+	return s.appendRows(nil, v.list, v.appendRanks(nil, first, before-first+1+min(n, v.total)))
+}
+
+// Rows yields a category's whole list, best first. An error comes last.
+func (s *Snapshot) Rows(category string) iter.Seq2[Row, error] {
+	return func(yield func(Row, error) bool) {
+		v, err := s.view(category)
+		var ranks []int
+		var rows []Row
+		// Most loops stop early, so the steps start small.
+		for first, step := 0, 16; err == nil && first < v.total; first, step = first+step, min(2*step, 1024) {
+			ranks = v.appendRanks(ranks[:0], first, step)
+			rows, err = s.appendRows(rows[:0], v.list, ranks)
+			for _, row := range rows {
+				if !yield(row, nil) {
+					return
+				}
+			}
+		}
+		if err != nil {
+			yield(Row{}, err)
+		}
+	}
+}
+
+// Movers is what changed most in a list since [Snapshot.Previous].
+type Movers struct {
+	// Climbers rose the most, best climb first.
+	Climbers []Row
+	// Entries were not in the list before, best rank first.
+	Entries []Row
+}
+
+// Movers returns a category's movers and new entries. They are chosen when the
+// file is built, so hiding and filtering only shorten them.
+func (s *Snapshot) Movers(category string) (Movers, error) {
+	v, err := s.view(category)
+	if err != nil {
+		return Movers{}, err
+	}
+	shown := func(ranks []int) []int {
+		return slices.DeleteFunc(slices.Clone(ranks), func(rank int) bool { return !v.shows(rank) })
+	}
+	var movers Movers
+	err = s.mapping.Read(func(f *rankfile.File) error {
+		ranks, err := f.Movers(v.list)
+		if err == nil {
+			movers.Climbers, err = f.AppendRows(nil, v.list, shown(ranks.Climbers))
+		}
+		if err == nil {
+			movers.Entries, err = f.AppendRows(nil, v.list, shown(ranks.Entries))
+		}
+		return err
+	})
+	if err != nil {
+		return Movers{}, err
+	}
+	return movers, nil
+}
+
+// appendRows returns no rows with an error.
+func (s *Snapshot) appendRows(dst []Row, list int, ranks []int) ([]Row, error) {
+	err := s.mapping.Read(func(f *rankfile.File) (err error) {
+		dst, err = f.AppendRows(slices.Grow(dst, len(ranks)), list, ranks)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return dst, nil
+}

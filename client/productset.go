@@ -1,0 +1,216 @@
+package client
+
+import (
+	"encoding/binary"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/salesrank/salesrank/loader"
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+// fewProducts is the most for which the ranks in every list are found at once,
+// from the products' records. A larger set is intersected with a list on demand.
+var fewProducts = 100_000
+
+// productSet is a set of ids, and its ranks in the versions lately used. It
+// refers to no mapping, so it keeps no version in memory.
+type productSet struct {
+	ids   string // each after its length in two bytes: no pointers to scan
+	count int
+	tag   string
+
+	versions *lru.Cache[string, *members]
+	last     atomic.Pointer[members] // spares most requests the cache's lock
+	used     sync.Map                // ids of the categories intersected so far
+	finding  sync.Mutex
+}
+
+func newProductSet(products iter.Seq[string], versions int) *productSet {
+	set := new(productSet)
+	var ids strings.Builder
+	var entry []byte
+	var digest uint64
+	for id := range products {
+		set.count++
+		if len(id) <= rankfile.MaxTextBytes { // no longer one has a rank
+			entry = append(binary.BigEndian.AppendUint16(entry[:0], uint16(len(id))), id...)
+			ids.Write(entry)
+			digest += rankfile.Hash(entry) // a sum, so that order does not matter
+		}
+	}
+	set.ids, set.tag = ids.String(), fmt.Sprintf("%016x", digest)
+	set.versions, _ = lru.New[string, *members](versions) // fails only for a size below 1
+	return set
+}
+
+// each calls visit with every id, having prefetched it.
+func (set *productSet) each(f *rankfile.File, visit func(id string) error) error {
+	batch := make([]string, 0, prefetchBatch)
+	for rest := set.ids; rest != ""; {
+		for batch = batch[:0]; rest != "" && len(batch) < prefetchBatch; {
+			end := 2 + int(rest[0])<<8 + int(rest[1])
+			batch, rest = append(batch, rest[2:end]), rest[end:]
+		}
+		f.Prefetch(batch...)
+		for _, id := range batch {
+			if err := visit(id); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// in returns the set's members in a version, and finds them the first time.
+func (set *productSet) in(m *loader.Mapping) (*members, error) {
+	if last := set.last.Load(); last != nil && last.version == m.Version() {
+		return last, nil
+	}
+	found, ok := set.versions.Get(m.Version())
+	if !ok {
+		var err error
+		if found, err = set.find(m); err != nil {
+			return nil, err
+		}
+	}
+	set.last.Store(found)
+	return found, nil
+}
+
+func (set *productSet) find(m *loader.Mapping) (*members, error) {
+	set.finding.Lock()
+	defer set.finding.Unlock()
+	if found, ok := set.versions.Get(m.Version()); ok {
+		return found, nil
+	}
+	found := &members{version: m.Version(), used: &set.used}
+	find := set.findPositions
+	if set.count <= fewProducts {
+		find = set.findRanks
+	}
+	if err := m.Read(func(f *rankfile.File) error { return find(f, found) }); err != nil {
+		return nil, err
+	}
+	for category := range set.used.Range {
+		if list, ok := m.List(category.(string)); ok {
+			if _, err := found.ranks(m, list); err != nil {
+				return nil, err
+			}
+		}
+	}
+	set.versions.Add(found.version, found)
+	return found, nil
+}
+
+func (set *productSet) findRanks(f *rankfile.File, found *members) error {
+	ranks := make(map[int][]uint32)
+	var places []rankfile.Place
+	err := set.each(f, func(id string) (err error) {
+		places, err = f.AppendPlaces(places[:0], id)
+		for _, p := range places {
+			ranks[int(p.List)] = append(ranks[int(p.List)], p.Rank)
+		}
+		return err
+	})
+	found.all = make(map[int]*roaring.Bitmap, len(ranks))
+	for list, inList := range ranks {
+		slices.Sort(inList)
+		found.all[list] = roaring.BitmapOf(inList...)
+	}
+	return err
+}
+
+func (set *productSet) findPositions(f *rankfile.File, found *members) error {
+	// Positions come in no order, which roaring takes slowly.
+	dense := make([]uint64, (f.Len()+63)/64)
+	err := set.each(f, func(id string) error {
+		position, ok, err := f.Position(id)
+		if ok {
+			dense[position/64] |= 1 << (position % 64)
+		}
+		return err
+	})
+	found.positions = roaring.FromDense(dense, true)
+	return err
+}
+
+// members is a productSet in one version: either all, or positions and lists.
+type members struct {
+	version string
+	all     map[int]*roaring.Bitmap // ranks, by list
+
+	positions *roaring.Bitmap
+	lists     sync.Map // of *intersection, by list
+	used      *sync.Map
+}
+
+type intersection struct {
+	mu    sync.Mutex
+	ranks atomic.Pointer[roaring.Bitmap]
+}
+
+var noRanks = roaring.New()
+
+// ranks returns the members' ranks in a list, which the caller must not change.
+// The mapping is any of the same version.
+func (ms *members) ranks(m *loader.Mapping, list int) (*roaring.Bitmap, error) {
+	if ms.all != nil {
+		if ranks := ms.all[list]; ranks != nil {
+			return ranks, nil
+		}
+		return noRanks, nil
+	}
+	entry, ok := ms.lists.Load(list)
+	if !ok {
+		entry, _ = ms.lists.LoadOrStore(list, new(intersection))
+	}
+	in := entry.(*intersection)
+	if ranks := in.ranks.Load(); ranks != nil {
+		return ranks, nil
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.ranks.Load() == nil {
+		ranks, err := ms.intersect(m, list)
+		if err != nil {
+			return nil, err
+		}
+		in.ranks.Store(ranks)
+		ms.used.Store(m.Categories()[list].ID, nil)
+	}
+	return in.ranks.Load(), nil
+}
+
+func (ms *members) intersect(m *loader.Mapping, list int) (*roaring.Bitmap, error) {
+	const step = 4096
+	size := m.Categories()[list].Size
+	if m.Categories()[list].ID == Overall { // where a rank is a position plus one
+		ranks := roaring.AddOffset(ms.positions, 1)
+		ranks.RemoveRange(uint64(size)+1, roaring.MaxRange)
+		return ranks, nil
+	}
+	dense := make([]uint64, size/64+1)
+	err := m.Read(func(f *rankfile.File) (err error) {
+		var positions []uint32
+		for first := 1; first <= size; first += step {
+			if positions, err = f.AppendPositions(positions[:0], list, first, min(step, size-first+1)); err != nil {
+				return err
+			}
+			for i, position := range positions {
+				if rank := first + i; ms.positions.Contains(position) {
+					dense[rank/64] |= 1 << (rank % 64)
+				}
+			}
+		}
+		return nil
+	})
+	return roaring.FromDense(dense, true), err
+}

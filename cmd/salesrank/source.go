@@ -1,0 +1,51 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/salesrank/salesrank/client"
+	"github.com/salesrank/salesrank/loader"
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+// openSource returns the current version of a SOURCE, which is a rankfile or a
+// directory of versions, as a storefront would see it.
+func openSource(path string) (*client.Snapshot, error) {
+	c, err := client.Open(path, client.NoForcedGC())
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	snapshot, err := c.Snapshot()
+	return snapshot, checkSource(path, err == nil, c.Status().Err)
+}
+
+// readSource calls read with the current rankfile of a SOURCE, hidden products
+// and all, under the terms of [loader.Mapping.Read].
+func readSource(path string, read func(*rankfile.File) error) error {
+	dir, err := loader.Open(path, loader.Options{NoForcedGC: true})
+	if err != nil {
+		return err
+	}
+	state := dir.State()
+	dir.Close()
+	if err := checkSource(path, state.Current != nil, state.Err); err != nil {
+		return err
+	}
+	return state.Current.Read(read)
+}
+
+// checkSource fails if no version was found, and otherwise warns of the faults
+// that were passed over, since the version may not be the one expected.
+func checkSource(path string, found bool, faults error) error {
+	switch {
+	case !found && faults != nil:
+		return faults
+	case !found:
+		return fmt.Errorf("%s has no current version; name a rankfile, or a directory that holds one as *.rank", path)
+	case faults != nil:
+		fmt.Fprintln(os.Stderr, "salesrank: warning:", faults)
+	}
+	return nil
+}
