@@ -1,0 +1,116 @@
+package count
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cespare/xxhash/v2"
+	"golang.org/x/sync/errgroup"
+)
+
+const logParts = 256
+
+// A Log holds events, split by product: no rule but the retraction of a whole
+// order joins two products, so the parts are settled apart. The zero value is
+// empty.
+type Log struct {
+	parts       [logParts][]byte
+	wholeOrders []byte
+}
+
+// Add copies an event.
+func (l *Log) Add(e *Event) {
+	part := &l.wholeOrders
+	if e.Product != "" {
+		part = &l.parts[xxhash.Sum64String(e.Product)%logParts]
+	}
+	*part = e.Append(*part)
+}
+
+// Drain empties the log and returns its events. Those of one product are in
+// order of arrival.
+func (l *Log) Drain() ([]Event, error) {
+	events, err := DecodeEvents(nil, l.wholeOrders)
+	for i := 0; i < logParts && err == nil; i++ {
+		events, err = DecodeEvents(events, l.parts[i])
+	}
+	*l = Log{}
+	return events, err
+}
+
+// Settle empties the log, applying the rules to its events on every core. It
+// calls emit, one call at a time, with a tally for each purchase, and enters
+// the fate of each fresh event in account. A buyerCap of 0 is no cap.
+func (l *Log) Settle(ctx context.Context, buyerCap int64, account *Account, emit func(*Tally)) error {
+	cancellations, err := DecodeEvents(nil, l.wholeOrders)
+	if err != nil {
+		return err
+	}
+	matched := make(map[string]*atomic.Bool, len(cancellations))
+	for _, e := range cancellations {
+		matched[e.Order] = new(atomic.Bool)
+	}
+	cancels := func(order string) bool {
+		m := matched[order]
+		if m != nil {
+			m.Store(true)
+		}
+		return m != nil
+	}
+
+	var emitting sync.Mutex
+	err = inParallel(ctx, logParts, func(part int) error {
+		events, err := DecodeEvents(nil, l.parts[part])
+		if err != nil {
+			return err
+		}
+		l.parts[part] = nil
+		s := settlement{buyerCap: buyerCap, cancels: cancels}
+		rows := distinct(events)
+		for product := range runs(rows, func(a, b delivery) bool { return a.Product == b.Product }) {
+			if err := s.settle(product); err != nil {
+				return err
+			}
+		}
+		emitting.Lock()
+		defer emitting.Unlock()
+		for i := range s.tallies {
+			emit(&s.tallies[i])
+		}
+		account.enterFresh(rows)
+		return nil
+	})
+
+	rows := distinct(cancellations)
+	for i := range rows {
+		switch d := &rows[i]; {
+		case d.fate == Duplicate:
+		case matched[d.Order].Load():
+			d.fate = Retraction
+		default:
+			d.fate = Unmatched
+		}
+	}
+	account.enterFresh(rows)
+	l.wholeOrders = nil
+	return err
+}
+
+// inParallel does n jobs on every core, and stops at an error.
+func inParallel(ctx context.Context, n int, do func(job int) error) error {
+	workers, ctx := errgroup.WithContext(ctx)
+	var next atomic.Int64
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() error {
+			for job := int(next.Add(1)) - 1; job < n && ctx.Err() == nil; job = int(next.Add(1)) - 1 {
+				if err := do(job); err != nil {
+					return err
+				}
+			}
+			return ctx.Err()
+		})
+	}
+	return workers.Wait()
+}

@@ -1,0 +1,142 @@
+package count
+
+import (
+	"encoding/binary"
+	"maps"
+	"slices"
+
+	"github.com/salesrank/salesrank/internal/build/score"
+)
+
+// Amounts say what became of the units that were ordered.
+type Amounts struct {
+	Units     int64 // that count
+	Retracted int64
+	Capped    int64
+}
+
+// Add adds x to a.
+func (a *Amounts) Add(x Amounts) {
+	a.Units += x.Units
+	a.Retracted += x.Retracted
+	a.Capped += x.Capped
+}
+
+// Negated returns what cancels a.
+func (a Amounts) Negated() Amounts { return Amounts{-a.Units, -a.Retracted, -a.Capped} }
+
+// A Tally is some sales of one product in one hour, or a change to them.
+// Tallies are only ever summed. One that is passed to a function is reused,
+// with its slices, once the function returns.
+type Tally struct {
+	Product  []byte
+	Category []byte // what its rows name, separated by "|"
+	Hour     int64  // since 1970
+	Amounts
+}
+
+// A tally's first byte holds its hour of the day, and says what is left out.
+const (
+	hourMask     = 0x1f
+	categoryFlag = 0x20
+	lossesFlag   = 0x40
+)
+
+const pageBytes = 1 << 20
+
+// Tallies holds tallies by day, in pages of about a megabyte, at 3 bytes each
+// beside their texts. The zero value is empty.
+type Tallies struct {
+	days  map[int64]*dayPages
+	bytes int
+}
+
+type dayPages struct {
+	full [][]byte
+	open []byte
+}
+
+// Add copies a tally.
+func (t *Tallies) Add(tally *Tally) {
+	day := score.Day(tally.Hour)
+	pages := t.days[day]
+	if pages == nil {
+		if t.days == nil {
+			t.days = make(map[int64]*dayPages)
+		}
+		pages = new(dayPages)
+		t.days[day] = pages
+	}
+	if len(pages.open) >= pageBytes {
+		pages.full, pages.open = append(pages.full, pages.open), make([]byte, 0, pageBytes+1024)
+	}
+
+	head := byte(tally.Hour - day*24)
+	if len(tally.Category) > 0 {
+		head |= categoryFlag
+	}
+	if tally.Retracted != 0 || tally.Capped != 0 {
+		head |= lossesFlag
+	}
+	page := binary.AppendVarint(appendText(append(pages.open, head), tally.Product), tally.Units)
+	if head&categoryFlag != 0 {
+		page = appendText(page, tally.Category)
+	}
+	if head&lossesFlag != 0 {
+		page = binary.AppendVarint(binary.AppendVarint(page, tally.Retracted), tally.Capped)
+	}
+	t.bytes += len(page) - len(pages.open)
+	pages.open = page
+}
+
+// Days returns the days that have tallies, in order.
+func (t *Tallies) Days() []int64 { return slices.Sorted(maps.Keys(t.days)) }
+
+// Pages returns a day's tallies, for [ReadPage].
+func (t *Tallies) Pages(day int64) [][]byte {
+	if pages := t.days[day]; pages != nil {
+		return append(slices.Clip(pages.full), pages.open)
+	}
+	return nil
+}
+
+// ReadPage calls use with each tally in one of a day's pages.
+func ReadPage(day int64, page []byte, use func(*Tally)) error {
+	c := cursor[[]byte]{rest: page}
+	var t Tally
+	for c.more() {
+		head := c.uint()
+		t = Tally{Hour: day*24 + int64(head&hourMask), Product: c.text(), Amounts: Amounts{Units: c.int()}}
+		if head&categoryFlag != 0 {
+			t.Category = c.text()
+		}
+		if head&lossesFlag != 0 {
+			t.Retracted, t.Capped = c.int(), c.int()
+		}
+		if c.err != nil || head&hourMask >= 24 {
+			return ErrDamaged
+		}
+		use(&t)
+	}
+	return nil
+}
+
+// A Slot is what tallies have in common if they can be merged into one.
+type Slot struct {
+	Hour              int64
+	Product, Category string
+}
+
+// Sums merges tallies, at about 100 bytes for each slot.
+type Sums map[Slot]Amounts
+
+// Add adds a tally's amounts to its slot, and drops a slot that comes to nothing.
+func (s Sums) Add(t *Tally) {
+	slot := Slot{t.Hour, string(t.Product), string(t.Category)}
+	sum := s[slot]
+	if sum.Add(t.Amounts); sum == (Amounts{}) {
+		delete(s, slot)
+	} else {
+		s[slot] = sum
+	}
+}

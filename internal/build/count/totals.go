@@ -1,0 +1,222 @@
+package count
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/binary"
+	"slices"
+	"sync"
+
+	"github.com/salesrank/salesrank/internal/build/score"
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+// A Total is the sum of a window's tallies that share a product and a category cell.
+type Total struct {
+	Product, Category []byte
+	Key               score.Key
+	Units             int64
+}
+
+func (t *Total) append(dst []byte) []byte {
+	dst = appendText(appendText(dst, t.Product), t.Category)
+	dst = binary.AppendVarint(binary.AppendVarint(dst, t.Units), int64(t.Key.Hi))
+	return binary.LittleEndian.AppendUint64(dst, t.Key.Lo)
+}
+
+func (t *Total) read(c *cursor[[]byte]) {
+	t.Product, t.Category, t.Units, t.Key.Hi = c.text(), c.text(), c.int(), uint64(c.int())
+	if low := c.take(8); len(low) == 8 {
+		t.Key.Lo = binary.LittleEndian.Uint64(low)
+	}
+}
+
+const (
+	partBits = 10
+	// TotalsParts is the number of parts in [Totals].
+	TotalsParts = 1 << partBits
+)
+
+// Totals holds totals in a rankfile's order, at 12 bytes each beside their
+// texts. There is no hash table: what is added goes to the end of one of many
+// parts, each small enough to be sorted and summed within a core's cache. The
+// zero value is empty.
+type Totals struct {
+	// Parts holds the totals as of the last Sum, split by the top bits of their
+	// products' hashes.
+	Parts [TotalsParts][]byte
+
+	added                   [TotalsParts][]byte
+	addedBytes, summedBytes int
+}
+
+// Add copies a total, which counts from the next Sum.
+func (t *Totals) Add(total *Total) {
+	part := &t.added[rankfile.Hash(total.Product)>>(64-partBits)]
+	before := len(*part)
+	*part = total.append(*part)
+	t.addedBytes += len(*part) - before
+}
+
+// AddTally adds sign times a tally, whose hour must be in scale's window.
+func (t *Totals) AddTally(tally *Tally, scale *score.Scale, sign int64) {
+	if units := sign * tally.Units; units != 0 {
+		t.Add(&Total{tally.Product, tally.Category, scale.Weight(tally.Hour).Times(units), units})
+	}
+}
+
+// Crowded reports whether so much has been added that a Sum would free memory
+// at a cost in proportion.
+func (t *Totals) Crowded() bool { return t.addedBytes > max(t.summedBytes, 64<<20) }
+
+// Sum merges what was added, on every core, and drops totals that come to nothing.
+func (t *Totals) Sum(ctx context.Context) error {
+	mergers := sync.Pool{New: func() any { return new(merger) }}
+	err := inParallel(ctx, TotalsParts, func(part int) (err error) {
+		if len(t.added[part]) > 0 {
+			m := mergers.Get().(*merger)
+			defer mergers.Put(m)
+			t.Parts[part], err = m.merge(t.Parts[part], t.added[part])
+			t.added[part] = nil
+		}
+		return err
+	})
+	t.addedBytes, t.summedBytes = 0, 0
+	for _, part := range t.Parts {
+		t.summedBytes += len(part)
+	}
+	return err
+}
+
+// Rewrite lets change alter the key and units of each summed total, and drops
+// those for which it returns false. It calls change from every core.
+func (t *Totals) Rewrite(ctx context.Context, change func(*Total) (keep bool)) error {
+	return inParallel(ctx, TotalsParts, func(part int) error {
+		c := cursor[[]byte]{rest: t.Parts[part]}
+		out := make([]byte, 0, len(c.rest))
+		for total := new(Total); c.more(); {
+			if total.read(&c); change(total) {
+				out = total.append(out)
+			}
+		}
+		t.Parts[part] = out
+		return c.err
+	})
+}
+
+// Size returns how many summed totals there are, and the bytes of their products' ids.
+func (t *Totals) Size() (n, idBytes int) {
+	var total Total
+	for _, part := range t.Parts {
+		for c := (cursor[[]byte]{rest: part}); c.more(); n++ {
+			total.read(&c)
+			idBytes += len(total.Product)
+		}
+	}
+	return n, idBytes
+}
+
+// Drain empties t, calling use with the summed totals of each product in turn.
+func (t *Totals) Drain(ctx context.Context, use func([]Total) error) error {
+	var product []Total
+	for part := range t.Parts {
+		c := cursor[[]byte]{rest: t.Parts[part]}
+		t.Parts[part] = nil
+		for c.more() {
+			var total Total
+			total.read(&c)
+			if len(product) > 0 && !bytes.Equal(product[0].Product, total.Product) {
+				if err := use(product); err != nil {
+					return err
+				}
+				product = product[:0]
+			}
+			product = append(product, total)
+		}
+		if err := cmp.Or(c.err, ctx.Err()); err != nil {
+			return err
+		}
+	}
+	if len(product) == 0 {
+		return nil
+	}
+	return use(product)
+}
+
+// A merger holds the scratch space for summing one part.
+type merger struct {
+	totals []hashedTotal
+	order  []uint64 // 32 bits of a hash, then an index into totals
+	out    []byte
+}
+
+type hashedTotal struct {
+	Total
+	hash uint64
+}
+
+func (t *hashedTotal) read(c *cursor[[]byte]) {
+	t.Total.read(c)
+	t.hash = rankfile.Hash(t.Product)
+}
+
+func (t *hashedTotal) compare(x *hashedTotal) int {
+	if t.hash != x.hash {
+		return cmp.Compare(t.hash, x.hash)
+	}
+	return cmp.Or(bytes.Compare(t.Product, x.Product), bytes.Compare(t.Category, x.Category))
+}
+
+// merge returns summed with added merged into it.
+func (m *merger) merge(summed, added []byte) ([]byte, error) {
+	m.sort(added)
+	m.out = m.out[:0]
+	rest := cursor[[]byte]{rest: summed}
+	var old hashedTotal
+	unread := summed // from old on
+	next := func() {
+		if unread = rest.rest; rest.more() {
+			old.read(&rest)
+		}
+	}
+	next()
+	for i := 0; i < len(m.order); {
+		sum := m.totals[uint32(m.order[i])]
+		for i++; i < len(m.order) && sum.compare(&m.totals[uint32(m.order[i])]) == 0; i++ {
+			sum.add(&m.totals[uint32(m.order[i])].Total)
+		}
+		untouched := unread
+		for len(unread) > 0 && old.compare(&sum) < 0 {
+			next()
+		}
+		m.out = append(m.out, untouched[:len(untouched)-len(unread)]...)
+		if len(unread) > 0 && old.compare(&sum) == 0 {
+			sum.add(&old.Total)
+			next()
+		}
+		if sum.Units != 0 || sum.Key != (score.Key{}) {
+			m.out = sum.append(m.out)
+		}
+	}
+	return slices.Concat(m.out, unread), rest.err
+}
+
+func (t *Total) add(x *Total) { t.Key, t.Units = t.Key.Add(x.Key), t.Units+x.Units }
+
+// sort reads added into totals, and leaves their order in order.
+func (m *merger) sort(added []byte) {
+	m.totals, m.order = m.totals[:0], m.order[:0]
+	for c := (cursor[[]byte]{rest: added}); c.more(); {
+		var total hashedTotal
+		total.read(&c)
+		m.order = append(m.order, total.hash<<partBits>>32<<32|uint64(len(m.totals)))
+		m.totals = append(m.totals, total)
+	}
+	slices.Sort(m.order)
+	for alike := range runs(m.order, func(a, b uint64) bool { return a>>32 == b>>32 }) {
+		if len(alike) > 1 {
+			slices.SortFunc(alike, func(a, b uint64) int { return m.totals[uint32(a)].compare(&m.totals[uint32(b)]) })
+		}
+	}
+}
