@@ -1,0 +1,53 @@
+package main
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/salesrank/salesrank/internal/keys"
+	"github.com/salesrank/salesrank/sidecar/follower"
+)
+
+// followFlags are the flags of serve that configure its follower.
+type followFlags struct {
+	poll, timeout time.Duration
+	retain        int
+	budget, rate  byteSize
+	publicKeys    []string
+	patches       bool
+}
+
+func (f *followFlags) register(flags *pflag.FlagSet) {
+	flags.DurationVar(&f.poll, "poll", 10*time.Second, "mean time between two looks at the store")
+	flags.DurationVar(&f.timeout, "timeout", 30*time.Second, "give up a request during which nothing arrives for this long")
+	flags.IntVar(&f.retain, "retain", 1, "older versions to keep, for paging across a swap and for a quick rollback")
+	flags.Var(&f.budget, "disk-budget", "most bytes in --dir, downloads included, such as 6GB; it must hold two versions (default: no limit)")
+	flags.Var(&f.rate, "rate-limit", "most bytes to download in a second, such as 50MB (default: no limit)")
+	flags.StringArrayVar(&f.publicKeys, "public-key", nil, "take only manifests signed by a key in this `file`; can be repeated")
+	flags.BoolVar(&f.patches, "patches", true, "apply patches; =false downloads full files, which takes less CPU")
+}
+
+func (f *followFlags) options(logger *slog.Logger) (follower.Options, error) {
+	opts := follower.Options{
+		Poll: f.poll, Timeout: f.timeout, Retain: f.retain,
+		Budget: int64(f.budget), Rate: int64(f.rate), NoPatches: !f.patches, Logger: logger,
+	}
+	switch {
+	case f.poll <= 0 || f.timeout <= 0:
+		return opts, usagef("--poll and --timeout must be above zero")
+	case f.retain < 0:
+		return opts, usagef("--retain %d: it cannot be negative", f.retain)
+	case f.retain == 0:
+		opts.Retain = -1
+	}
+	for _, path := range f.publicKeys {
+		found, err := keys.ReadPublic(path)
+		if err != nil {
+			return opts, err
+		}
+		opts.Keys = append(opts.Keys, found...)
+	}
+	return opts, nil
+}

@@ -1,0 +1,169 @@
+// Package disk changes a directory of versions durably. Every write, sync and
+// rename of a directory store or a follower passes through it, so that tests
+// can fail each in turn.
+package disk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/salesrank/salesrank/internal/atomicfile"
+)
+
+// blockSize is a huge page. Writing whole, aligned blocks lets a file system
+// with large folios cache the file in pages that a reader can map as huge ones.
+const blockSize = 2 << 20
+
+// Dir is a directory. Names given to its methods are plain file names.
+type Dir struct {
+	Path string
+	// Fault, if set, is called before each change, and its error stands in for
+	// the change.
+	Fault func(op, name string) error
+}
+
+// Join returns the path of a file in the directory.
+func (d *Dir) Join(name string) string { return filepath.Join(d.Path, name) }
+
+func (d *Dir) do(op, name string, change func() error) error {
+	if d.Fault != nil {
+		if err := d.Fault(op, name); err != nil {
+			return &fs.PathError{Op: op, Path: d.Join(name), Err: err}
+		}
+	}
+	return change()
+}
+
+// Lock creates the directory if need be and waits for an exclusive lock on
+// the named file in it. The lock ends with unlock or with the process.
+func (d *Dir) Lock(ctx context.Context, name string) (unlock func(), err error) {
+	lock := flock.New(d.Join(name), flock.SetPermissions(0o666))
+	err = d.do("lock", name, func() error {
+		if err := os.MkdirAll(d.Path, 0o755); err != nil {
+			return err
+		}
+		_, err := lock.TryLockContext(ctx, 10*time.Millisecond)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot lock %s: %w", d.Path, err)
+	}
+	return func() { _ = lock.Close() }, nil
+}
+
+// Remove removes a file. One that is already gone is no error.
+func (d *Dir) Remove(name string) error {
+	err := d.do("remove", name, func() error { return os.Remove(d.Join(name)) })
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// Rename moves a file within the directory and syncs the directory.
+func (d *Dir) Rename(from, to string) error {
+	if err := d.do("rename", to, func() error { return os.Rename(d.Join(from), d.Join(to)) }); err != nil {
+		return err
+	}
+	return d.do("sync", ".", func() error { return atomicfile.SyncDir(d.Path) })
+}
+
+// WriteFile replaces name with what r holds, whole or not at all, by way of
+// the file temp.
+func (d *Dir) WriteFile(name, temp string, perm fs.FileMode, r io.Reader) (err error) {
+	if err := d.Remove(temp); err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			_ = d.Remove(temp)
+		}
+	}()
+	f, err := d.Append(temp)
+	if err != nil {
+		return err
+	}
+	if _, err := io.Copy(f, r); err != nil {
+		return errors.Join(err, f.file.Close())
+	}
+	if err := f.Seal(perm); err != nil {
+		return err
+	}
+	return d.Rename(temp, name)
+}
+
+// File is a file being appended to. It must be ended by Close or Seal.
+type File struct {
+	dir     *Dir
+	name    string
+	file    *os.File
+	written int64
+	block   []byte // waits for the next multiple of blockSize
+}
+
+// Append opens a file for appending, and creates it if there is none.
+func (d *Dir) Append(name string) (*File, error) {
+	f := &File{dir: d, name: name}
+	_ = os.Chmod(d.Join(name), 0o644) // a crash may have left it sealed
+	err := d.do("open", name, func() (err error) {
+		f.file, err = os.OpenFile(d.Join(name), os.O_WRONLY|os.O_CREATE, 0o644)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if f.written, err = f.file.Seek(0, io.SeekEnd); err != nil {
+		return nil, errors.Join(err, f.file.Close())
+	}
+	return f, nil
+}
+
+// Size returns the file's length, with what is still buffered.
+func (f *File) Size() int64 { return f.written + int64(len(f.block)) }
+
+func (f *File) Write(p []byte) (int, error) {
+	for rest := p; len(rest) > 0; {
+		n := min(len(rest), int(blockSize-f.Size()%blockSize))
+		f.block, rest = append(f.block, rest[:n]...), rest[n:]
+		if f.Size()%blockSize == 0 {
+			if err := f.flush(); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return len(p), nil
+}
+
+// flush drops the block even on failure, so the file stays a prefix of what
+// was written to it.
+func (f *File) flush() error {
+	block := f.block
+	if f.block = f.block[:0]; len(block) == 0 {
+		return nil
+	}
+	return f.dir.do("write", f.name, func() error {
+		n, err := f.file.Write(block)
+		f.written += int64(n)
+		return err
+	})
+}
+
+// Close writes what is buffered and closes the file, for a later Append.
+func (f *File) Close() error { return errors.Join(f.flush(), f.file.Close()) }
+
+// Seal makes the file durable, sets its permissions and closes it.
+func (f *File) Seal(perm fs.FileMode) error {
+	err := f.flush()
+	if err == nil {
+		err = f.dir.do("sync", f.name, func() error { return errors.Join(f.file.Chmod(perm), f.file.Sync()) })
+	}
+	return errors.Join(err, f.file.Close())
+}

@@ -1,0 +1,267 @@
+package publish
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/salesrank/salesrank/internal/manifest"
+	"github.com/salesrank/salesrank/internal/store"
+	"github.com/salesrank/salesrank/loader"
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+// Options are those of one publish.
+type Options struct {
+	Gates Gates
+	// Force skips the gates. It also uploads a version that the store already
+	// has, and serves it even if it was withdrawn. It does not lift a pin.
+	Force bool
+	// ActivateIn delays the switch, counted from the end of the upload, so that
+	// the whole fleet can fetch first. A store's first version does not wait.
+	ActivateIn time.Duration
+	NoPatch    bool
+}
+
+// Result says what a publish did.
+type Result struct {
+	Version   manifest.Version
+	Manifest  *manifest.Manifest // the store's, afterwards
+	Unchanged bool               // the store had the version already
+	Pruned    int                // versions
+}
+
+// Publish verifies the rankfile at path, holds it to the gates, uploads it with
+// its patch, moves the manifest and prunes. A gate's error is a *Refusal, and
+// the loser of a race gets store.ErrConflict.
+func (p *Publisher) Publish(ctx context.Context, path string, opts Options) (Result, error) {
+	file, err := openCandidate(path)
+	if err != nil {
+		return Result{}, err
+	}
+	defer file.close()
+	c, err := p.begin(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	v := file.version
+	if listed, ok := c.Find(v.ID); ok && listed.Content != v.Content {
+		return Result{}, fmt.Errorf("%s already has other bytes under the name %s; build with another --at", p.Store, v.ID)
+	} else if ok && !opts.Force {
+		return p.republish(ctx, c, file)
+	}
+	if !opts.Force {
+		if err := p.gate(ctx, c.Manifest, file, opts.Gates); err != nil {
+			return Result{}, err
+		}
+	}
+	if err := p.upload(ctx, manifest.RankName(v.ID), file.file, v.Size); err != nil {
+		return p.failed(ctx, c, v, err)
+	}
+	if !opts.NoPatch {
+		if v.Patch, err = p.uploadPatch(ctx, c.Manifest, file); err != nil {
+			p.warn("publishing without a patch", err)
+		}
+	}
+
+	// Whoever uploaded a file in this listing read the manifest before the swap
+	// below, and so cannot win a later one: unless listed, the file is garbage.
+	// A store without a manifest may hold files that people put there.
+	var stored []store.Entry
+	if c.tag != "" {
+		if stored, err = p.Store.List(ctx); err != nil {
+			p.warn("old files stay until the next publish", err)
+		}
+	}
+	c.Name = file.Header().Name
+	add(c.Manifest, v, opts.ActivateIn)
+	pruned := prune(c.Manifest, cmp.Or(p.Keep, DefaultKeep))
+	if err := p.commit(ctx, c); err != nil {
+		return p.failed(ctx, c, v, err)
+	}
+	p.deleteUnlisted(ctx, c.Manifest, stored)
+	p.scratch.keepOnly(path, v.ID)
+	return Result{Version: v, Manifest: c.Manifest, Pruned: pruned}, nil
+}
+
+// candidate is a verified rankfile, held open so that what is uploaded is what
+// was verified even if the path is replaced.
+type candidate struct {
+	*loader.Mapping
+	file    *os.File
+	version manifest.Version
+}
+
+func openCandidate(path string) (_ *candidate, err error) {
+	c := new(candidate)
+	if c.Mapping, err = loader.Map(path); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			c.close()
+		}
+	}()
+	if c.file, err = os.Open(path); err != nil {
+		return nil, err
+	}
+	summed := make(chan error, 1)
+	go func() {
+		var err error
+		c.version.Content, err = manifest.Sum(c.file)
+		summed <- err
+	}()
+	if err := errors.Join(c.Read((*rankfile.File).Verify), <-summed); err != nil {
+		return nil, err
+	}
+	c.version.ID = c.Version()
+	// If the path held this version both before and after it was opened, so
+	// does the open file.
+	err = loader.Read(path, func(f *rankfile.File) error {
+		if f.Version() != c.version.ID {
+			return fmt.Errorf("%s was replaced while it was being verified; publish it again", path)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *candidate) close() {
+	_ = c.file.Close()
+	c.Close()
+}
+
+func (p *Publisher) upload(ctx context.Context, name string, file *os.File, size int64) error {
+	if err := p.Store.Put(ctx, name, io.NewSectionReader(file, 0, size)); err != nil {
+		return fmt.Errorf("%s: %w", p.Store, err)
+	}
+	return nil
+}
+
+// republish changes nothing, unless the store has lost the file or the key is new.
+func (p *Publisher) republish(ctx context.Context, c *change, file *candidate) (Result, error) {
+	v, _ := c.Find(file.version.ID)
+	whole, err := p.stores(ctx, v)
+	if err == nil && !whole {
+		p.warn("uploading the version again", fmt.Errorf("%s had lost %s", p.Store, manifest.RankName(v.ID)))
+		err = p.upload(ctx, manifest.RankName(v.ID), file.file, v.Size)
+	}
+	if err == nil && c.resign {
+		err = p.commit(ctx, c)
+	}
+	return Result{Version: v, Manifest: c.Manifest, Unchanged: true}, err
+}
+
+// stores reports whether the store has a version's file at its full size.
+func (p *Publisher) stores(ctx context.Context, v manifest.Version) (bool, error) {
+	stored, err := p.Store.List(ctx)
+	if err != nil {
+		return false, fmt.Errorf("%s: %w", p.Store, err)
+	}
+	return slices.Contains(stored, store.Entry{Name: manifest.RankName(v.ID), Size: v.Size}), nil
+}
+
+// failed explains a failed upload or swap. If the manifest has moved on, this
+// publisher has lost a race and takes its files back. Otherwise they wait for
+// the next publish to delete them, since the swap could still be on its way.
+func (p *Publisher) failed(ctx context.Context, c *change, v manifest.Version, cause error) (Result, error) {
+	now, err := p.begin(ctx)
+	if err != nil || now.tag == c.tag {
+		return Result{}, cause
+	}
+	if listed, ok := now.Find(v.ID); ok && !listed.Withdrawn {
+		return Result{Version: listed, Manifest: now.Manifest, Unchanged: true}, nil
+	}
+	p.deleteUnlisted(ctx, now.Manifest, []store.Entry{{Name: manifest.RankName(v.ID)}, {Name: manifest.PatchName(v.ID)}})
+	return Result{}, fmt.Errorf("%s: %w; %s was not published, so publish it again if it is still wanted", p.Store, store.ErrConflict, v.ID)
+}
+
+// uploadPatch returns nil where there is no patch to make, or none worth having.
+func (p *Publisher) uploadPatch(ctx context.Context, m *manifest.Manifest, file *candidate) (*manifest.Patch, error) {
+	base, ok := m.Find(cmp.Or(file.Header().Previous, m.Next, m.Current))
+	if !ok || base.ID == file.version.ID {
+		return nil, nil
+	}
+	old, err := p.open(ctx, base)
+	if err != nil {
+		return nil, err
+	}
+	defer old.Close()
+	name := manifest.PatchName(file.version.ID)
+	out, err := p.scratch.create(name)
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(out.Name())
+	defer out.Close()
+	err = readBoth(old, file.Mapping, func(old, new *rankfile.File) error { return rankfile.MakePatch(out, old, new) })
+	if errors.Is(err, rankfile.ErrNoPatch) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	content, err := manifest.Sum(io.NewSectionReader(out, 0, file.version.Size))
+	if err != nil || content.Size == file.version.Size { // no smaller than the file
+		return nil, err
+	}
+	if err := p.upload(ctx, name, out, content.Size); err != nil {
+		return nil, err
+	}
+	return &manifest.Patch{Base: base.ID, Content: content}, nil
+}
+
+func readBoth(old, new *loader.Mapping, read func(old, new *rankfile.File) error) error {
+	return old.Read(func(oldFile *rankfile.File) error {
+		return new.Read(func(newFile *rankfile.File) error { return read(oldFile, newFile) })
+	})
+}
+
+// add makes v the newest version, and serves it unless there is a pin.
+func add(m *manifest.Manifest, v manifest.Version, activateIn time.Duration) {
+	if i := m.Index(v.ID); i >= 0 {
+		m.Versions = slices.Delete(m.Versions, i, i+1)
+	}
+	m.Versions = append(m.Versions, v)
+	m.Next, m.ActivateAt = "", time.Time{}
+	switch {
+	case m.Pinned:
+	case activateIn > 0 && m.Current != "" && m.Current != v.ID:
+		m.Next, m.ActivateAt = v.ID, time.Now().Add(activateIn).UTC().Truncate(time.Millisecond)
+	default:
+		m.Current = v.ID
+	}
+}
+
+// prune drops all but the newest versions, and the current one, from the list.
+func prune(m *manifest.Manifest, keep int) (pruned int) {
+	old := max(len(m.Versions)-keep, 0)
+	spared := slices.DeleteFunc(slices.Clone(m.Versions[:old]), func(v manifest.Version) bool { return v.ID != m.Current })
+	m.Versions = append(spared, m.Versions[old:]...)
+	return old - len(spared)
+}
+
+// deleteUnlisted deletes the entries that the manifest has no use for. What it
+// cannot delete, a later publish finds again.
+func (p *Publisher) deleteUnlisted(ctx context.Context, m *manifest.Manifest, entries []store.Entry) {
+	listed := map[string]bool{}
+	for _, v := range m.Versions {
+		listed[manifest.RankName(v.ID)] = true
+		listed[manifest.PatchName(v.ID)] = v.Patch != nil
+	}
+	for _, e := range entries {
+		if listed[e.Name] && e.Upload == "" {
+			continue
+		}
+		if err := p.Store.Delete(ctx, e); err != nil {
+			p.warn("an old file stays until the next publish", err)
+		}
+	}
+}

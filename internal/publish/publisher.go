@@ -1,0 +1,118 @@
+// Package publish changes what a store serves: it publishes a rankfile past the
+// gates, rolls back and prunes.
+//
+// Every change reads the manifest, uploads what it needs and ends in one
+// compare-and-swap. Until that swap, followers see nothing of it.
+package publish
+
+import (
+	"bytes"
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"time"
+
+	"github.com/salesrank/salesrank/internal/manifest"
+	"github.com/salesrank/salesrank/internal/store"
+)
+
+// DefaultKeep is a day of hourly versions.
+const DefaultKeep = 24
+
+// MaxKeep leaves a manifest room for the versions that pruning spares.
+const MaxKeep = manifest.MaxVersions - 2
+
+// Publisher changes one store. It is not safe for concurrent use, but any
+// number of Publishers may share a store. Close removes its scratch files.
+type Publisher struct {
+	Store store.Store
+	// Key signs each manifest, if it is set.
+	Key ed25519.PrivateKey
+	// ChangeKey accepts a manifest that Key did not sign, to start, rotate or
+	// stop signing.
+	ChangeKey bool
+	// Keep is how many of the newest versions pruning leaves, besides the
+	// current and the next one. Zero means DefaultKeep.
+	Keep int
+	// Logger receives what went wrong without stopping a change. It may be nil.
+	Logger *slog.Logger
+
+	scratch scratch
+}
+
+// Close removes the scratch files.
+func (p *Publisher) Close() error { return p.scratch.close() }
+
+func (p *Publisher) warn(message string, err error) {
+	if p.Logger != nil {
+		p.Logger.Warn(message, "error", err)
+	}
+}
+
+// change is a manifest being edited, and the tag of the one that it replaces.
+type change struct {
+	*manifest.Manifest
+	tag    store.Tag
+	resign bool // the signer changes, so it is worth writing even unedited
+}
+
+// begin reads the manifest. It refuses one that another key signed: signing it
+// would vouch for whatever it says, and dropping a signature would strand
+// every follower that has the key.
+func (p *Publisher) begin(ctx context.Context) (*change, error) {
+	data, tag, err := p.Store.Manifest(ctx, "")
+	if errors.Is(err, fs.ErrNotExist) {
+		return &change{Manifest: new(manifest.Manifest)}, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", p.Store, err)
+	}
+	m, err := manifest.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w (to start the store afresh, delete its %s)", p.Store, err, manifest.FileName)
+	}
+	m.Settle(time.Now())
+	c := &change{Manifest: m, tag: tag, resign: manifest.IsSigned(data)}
+	if p.Key != nil {
+		_, err := manifest.Decode(data, p.Key.Public().(ed25519.PublicKey))
+		c.resign = err != nil
+	}
+	switch {
+	case !c.resign || p.ChangeKey:
+		return c, nil
+	case p.Key == nil:
+		return nil, fmt.Errorf("%s is signed; give its key with --key, or stop signing with --change-key", p.Store)
+	}
+	return nil, fmt.Errorf("%s was not last signed with this key; check what 'salesrank versions' lists, then start using the key with --change-key", p.Store)
+}
+
+// commit swaps the manifest in. Its sequence number is at least the time in
+// milliseconds, so that it still rises if a store is wiped or replaced.
+func (p *Publisher) commit(ctx context.Context, c *change) error {
+	c.Sequence = max(c.Sequence+1, time.Now().UnixMilli())
+	data, err := c.Encode(p.Key)
+	if err != nil {
+		return err
+	}
+	if err = p.Store.SwapManifest(ctx, data, c.tag); err == nil {
+		return nil
+	}
+	// The swap may have happened and only its answer been lost.
+	if now, _, readErr := p.Store.Manifest(ctx, ""); readErr == nil && bytes.Equal(now, data) {
+		p.warn("the manifest was written despite an error", err)
+		return nil
+	}
+	return fmt.Errorf("%s: %w", p.Store, err)
+}
+
+// newestGood returns the last version published that no rollback has withdrawn.
+func newestGood(versions []manifest.Version) (manifest.Version, bool) {
+	for i := len(versions) - 1; i >= 0; i-- {
+		if !versions[i].Withdrawn {
+			return versions[i], true
+		}
+	}
+	return manifest.Version{}, false
+}

@@ -1,0 +1,196 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+	"github.com/minio/minio-go/v7/pkg/s3utils"
+
+	"github.com/salesrank/salesrank/internal/manifest"
+)
+
+// s3Attempts is how often minio-go tries a request. Its default of 10 would
+// hide a dead store from a follower's status for minutes.
+const s3Attempts = 3
+
+// s3 is a store under a prefix of a bucket. The server must honour If-Match
+// and If-None-Match on PUT.
+type s3 struct {
+	core   *minio.Core
+	bucket string
+	prefix string // empty, or ends in a slash
+}
+
+// openS3 reads s3://bucket/prefix?endpoint=URL&region=NAME&credentials=instance.
+func openS3(u *url.URL, timeout time.Duration) (Reader, error) {
+	if u.User != nil {
+		return nil, fmt.Errorf("%s: put the keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, not in the URL", public(u))
+	}
+	if err := s3utils.CheckValidBucketName(u.Host); err != nil {
+		return nil, fmt.Errorf("%s: %w; the form is s3://bucket/prefix?endpoint=URL", public(u), err)
+	}
+	query := u.Query()
+	for name := range query {
+		if name != "endpoint" && name != "region" && name != "credentials" {
+			return nil, fmt.Errorf("%s: unknown option %q; there are endpoint, region and credentials", public(u), name)
+		}
+	}
+	endpoint, err := url.Parse(cmp.Or(query.Get("endpoint"),
+		os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), "https://s3.amazonaws.com"))
+	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" || strings.Trim(endpoint.Path, "/") != "" {
+		return nil, fmt.Errorf("%s: the endpoint must be http://host:port or https://host:port", public(u))
+	}
+	creds, err := s3Credentials(query.Get("credentials"))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", public(u), err)
+	}
+	s := &s3{bucket: u.Host}
+	if prefix := strings.Trim(u.Path, "/"); prefix != "" {
+		s.prefix = prefix + "/"
+	}
+	s.core, err = minio.NewCore(endpoint.Host, &minio.Options{
+		Creds:      creds,
+		Secure:     endpoint.Scheme == "https",
+		Region:     cmp.Or(query.Get("region"), os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
+		Transport:  newTransport(timeout),
+		MaxRetries: s3Attempts,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", public(u), err)
+	}
+	return s, nil
+}
+
+// s3Credentials asks a metadata service only where the environment or the URL
+// says that there is one. With no credentials, requests are anonymous.
+func s3Credentials(source string) (*credentials.Credentials, error) {
+	role := cmp.Or(os.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE"),
+		os.Getenv("AWS_CONTAINER_CREDENTIALS_FULL_URI"), os.Getenv("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"))
+	switch {
+	case source == "instance":
+		return credentials.NewIAM(""), nil
+	case source != "":
+		return nil, fmt.Errorf("credentials=%q: the only choice is instance, for an EC2 instance's role", source)
+	case os.Getenv("AWS_ACCESS_KEY_ID") != "":
+		return credentials.NewEnvAWS(), nil
+	case role != "":
+		return credentials.NewIAM(""), nil
+	}
+	return credentials.NewChainCredentials([]credentials.Provider{&credentials.FileAWSCredentials{}}), nil
+}
+
+func (s *s3) String() string { return strings.TrimSuffix("s3://"+s.bucket+"/"+s.prefix, "/") }
+
+func (s *s3) Manifest(ctx context.Context, known Tag) ([]byte, Tag, error) {
+	var opts minio.GetObjectOptions
+	if known != "" {
+		_ = opts.SetMatchETagExcept(string(known)) // fails only for ""
+	}
+	body, info, _, err := s.core.GetObject(ctx, s.bucket, s.prefix+manifest.FileName, opts)
+	if err != nil {
+		return nil, "", s3Error("get", manifest.FileName, err)
+	}
+	data, err := readManifest(body)
+	return data, Tag(info.ETag), err
+}
+
+func (s *s3) Get(ctx context.Context, name string, offset int64) (io.ReadCloser, error) {
+	var opts minio.GetObjectOptions
+	if offset > 0 { // SetRange(0, 0) would ask for one byte
+		_ = opts.SetRange(offset, 0)
+	}
+	body, _, header, err := s.core.GetObject(ctx, s.bucket, s.prefix+name, opts)
+	if err != nil {
+		return nil, s3Error("get", name, err)
+	}
+	return bodyFrom(body, header, offset)
+}
+
+// Put sends each part's MD5, so that the server refuses one damaged on the way.
+func (s *s3) Put(ctx context.Context, name string, data *io.SectionReader) error {
+	_, err := s.core.Client.PutObject(ctx, s.bucket, s.prefix+name, data, data.Size(), minio.PutObjectOptions{
+		ContentType:    "application/octet-stream",
+		CacheControl:   "max-age=31536000, immutable",
+		SendContentMd5: true,
+	})
+	return s3Error("put", name, err)
+}
+
+func (s *s3) SwapManifest(ctx context.Context, data []byte, old Tag) error {
+	opts := minio.PutObjectOptions{
+		ContentType:      "application/json",
+		CacheControl:     "no-cache",
+		SendContentMd5:   true,
+		DisableMultipart: true, // minio-go drops the condition from a multipart upload
+	}
+	if old == "" {
+		opts.SetMatchETagExcept("*")
+	} else {
+		opts.SetMatchETag(string(old))
+	}
+	_, err := s.core.Client.PutObject(ctx, s.bucket, s.prefix+manifest.FileName, bytes.NewReader(data), int64(len(data)), opts)
+	return s3Error("put", manifest.FileName, err)
+}
+
+func (s *s3) List(ctx context.Context) ([]Entry, error) {
+	var entries []Entry
+	add := func(key string, size int64, upload string) {
+		if name, ok := strings.CutPrefix(key, s.prefix); ok && manifest.IsDataName(name) {
+			entries = append(entries, Entry{name, size, upload})
+		}
+	}
+	for object := range s.core.ListObjectsIter(ctx, s.bucket, minio.ListObjectsOptions{Prefix: s.prefix}) {
+		if object.Err != nil {
+			return nil, s3Error("list", s.String(), object.Err)
+		}
+		add(object.Key, object.Size, "")
+	}
+	// Not every server or policy allows this listing, and one page is enough:
+	// what is missed only waits for a later publish.
+	if page, err := s.core.ListMultipartUploads(ctx, s.bucket, s.prefix, "", "", "", 1000); err == nil {
+		for _, upload := range page.Uploads {
+			add(upload.Key, 0, upload.UploadID)
+		}
+	}
+	return entries, ctx.Err() // the iterator ends silently when cancelled
+}
+
+func (s *s3) Delete(ctx context.Context, e Entry) (err error) {
+	if e.Upload != "" {
+		err = s.core.AbortMultipartUpload(ctx, s.bucket, s.prefix+e.Name, e.Upload)
+	} else {
+		err = s.core.RemoveObject(ctx, s.bucket, s.prefix+e.Name, minio.RemoveObjectOptions{})
+	}
+	if err = s3Error("delete", e.Name, err); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+func s3Error(verb, name string, err error) error {
+	switch answer := minio.ToErrorResponse(err); {
+	case err == nil:
+		return nil
+	case answer.StatusCode == http.StatusNotModified:
+		err = ErrUnchanged
+	case answer.StatusCode == http.StatusPreconditionFailed, answer.Code == "ConditionalRequestConflict":
+		err = ErrConflict
+	case answer.Code == minio.NoSuchKey, answer.Code == minio.NoSuchUpload:
+		err = fs.ErrNotExist
+	case answer.StatusCode == http.StatusForbidden:
+		err = fmt.Errorf("%w (check the credentials, such as AWS_ACCESS_KEY_ID, and the bucket's policy)", err)
+	}
+	return fmt.Errorf("%s %s: %w", verb, name, err)
+}

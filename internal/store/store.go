@@ -1,0 +1,113 @@
+// Package store reads and writes the place where versions are published: a
+// directory, an S3 bucket or, to read only, an HTTP server.
+//
+// Data files have unique names and never change. The manifest is the only
+// file that does, and only by compare-and-swap.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/salesrank/salesrank/internal/disk"
+	"github.com/salesrank/salesrank/internal/manifest"
+)
+
+var (
+	// ErrUnchanged reports that the manifest still has the tag that was given.
+	ErrUnchanged = errors.New("the manifest has not changed")
+	// ErrConflict reports a lost compare-and-swap.
+	ErrConflict = errors.New("another publisher changed the store meanwhile")
+)
+
+// Tag identifies one state of a manifest. The empty tag stands for none.
+type Tag string
+
+// Reader is what a follower needs. A file that is not there is fs.ErrNotExist.
+type Reader interface {
+	// String names the store, without any password or token.
+	String() string
+	// Manifest returns the encoded manifest, or ErrUnchanged if it still has
+	// the known tag.
+	Manifest(ctx context.Context, known Tag) ([]byte, Tag, error)
+	// Get returns a file's bytes from offset on.
+	Get(ctx context.Context, name string, offset int64) (io.ReadCloser, error)
+}
+
+// Store is what a publisher needs.
+type Store interface {
+	Reader
+	// Put stores a data file, whole or not at all.
+	Put(ctx context.Context, name string, data *io.SectionReader) error
+	// SwapManifest replaces the manifest if it still has the old tag, and
+	// otherwise returns ErrConflict. After any error it may yet have happened.
+	SwapManifest(ctx context.Context, data []byte, old Tag) error
+	// List returns the data files and unfinished uploads, and nothing else
+	// that shares the place.
+	List(ctx context.Context) ([]Entry, error)
+	// Delete removes an entry. One that is already gone is no error.
+	Delete(ctx context.Context, e Entry) error
+}
+
+// Entry is a data file, or an unfinished upload.
+type Entry struct {
+	Name   string
+	Size   int64
+	Upload string // identifies an unfinished upload; "" for a whole file
+}
+
+// publishTimeout is how long a publisher's connection may stay silent.
+const publishTimeout = 2 * time.Minute
+
+// Open returns the store at a location for writing. It makes no request.
+func Open(location string) (Store, error) {
+	r, err := OpenReader(location, publishTimeout)
+	if err != nil {
+		return nil, err
+	}
+	s, ok := r.(Store)
+	if !ok {
+		return nil, fmt.Errorf("%s can only be read; name the directory or the s3:// bucket behind it", r)
+	}
+	return s, nil
+}
+
+// OpenReader returns the store at a location for reading. It makes no
+// request. A connection that stays silent for the timeout fails.
+func OpenReader(location string, timeout time.Duration) (Reader, error) {
+	const forms = "a store is a directory, s3://bucket/prefix or https://host/path"
+	if location == "" {
+		return nil, errors.New("no store was named; " + forms)
+	}
+	if !strings.Contains(location, "://") {
+		return &Dir{disk.Dir{Path: location}}, nil
+	}
+	u, err := url.Parse(location)
+	if err != nil { // unwrapped, because url.Error repeats any password
+		return nil, fmt.Errorf("the store's URL is malformed: %w", errors.Unwrap(err))
+	}
+	switch {
+	case u.Scheme == "file" && u.Host == "" && u.Path != "":
+		return &Dir{disk.Dir{Path: filepath.FromSlash(u.Path)}}, nil
+	case u.Scheme == "s3" && u.Host != "":
+		return openS3(u, timeout)
+	case (u.Scheme == "http" || u.Scheme == "https") && u.Host != "":
+		return openWeb(u, timeout), nil
+	}
+	return nil, fmt.Errorf("cannot use %s: %s", public(u), forms)
+}
+
+// public returns a URL without the parts that may be secret.
+func public(u *url.URL) string { return u.Scheme + "://" + u.Host + u.EscapedPath() }
+
+// readManifest reads no more than it takes for Decode to refuse a large one.
+func readManifest(r io.ReadCloser) ([]byte, error) {
+	defer r.Close()
+	return io.ReadAll(io.LimitReader(r, manifest.MaxBytes+1))
+}

@@ -1,0 +1,93 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/salesrank/salesrank/internal/manifest"
+)
+
+// web is a store behind any HTTP server or CDN. The base URL's user, password
+// and query go with every request.
+type web struct {
+	base   *url.URL
+	client *http.Client
+}
+
+func openWeb(base *url.URL, timeout time.Duration) *web {
+	return &web{base, &http.Client{Transport: newTransport(timeout)}}
+}
+
+func (w *web) String() string { return public(w.base) }
+
+// Manifest's tag is the header line that makes the next request conditional.
+func (w *web) Manifest(ctx context.Context, known Tag) ([]byte, Tag, error) {
+	header := http.Header{}
+	if name, value, ok := strings.Cut(string(known), ": "); ok {
+		header.Set(name, value)
+	}
+	resp, err := w.get(ctx, manifest.FileName, header)
+	if err != nil {
+		return nil, "", err
+	}
+	data, err := readManifest(resp.Body)
+	return data, condition(resp.Header), err
+}
+
+// condition trusts a modification time only once its second has passed, since
+// the manifest could change again within it.
+func condition(h http.Header) Tag {
+	if etag := h.Get("ETag"); etag != "" {
+		return Tag("If-None-Match: " + etag)
+	}
+	modified, err := http.ParseTime(h.Get("Last-Modified"))
+	if now, _ := http.ParseTime(h.Get("Date")); err == nil && now.Sub(modified) > time.Second {
+		return Tag("If-Modified-Since: " + h.Get("Last-Modified"))
+	}
+	return ""
+}
+
+func (w *web) Get(ctx context.Context, name string, offset int64) (io.ReadCloser, error) {
+	header := http.Header{}
+	if offset > 0 {
+		header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
+	}
+	resp, err := w.get(ctx, name, header)
+	if err != nil {
+		return nil, err
+	}
+	return bodyFrom(resp.Body, resp.Header, offset)
+}
+
+func (w *web) get(ctx context.Context, name string, header http.Header) (*http.Response, error) {
+	u := w.base.JoinPath(name)
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	req.Header = header
+	req.Header.Set("User-Agent", "salesrank")
+	resp, err := w.client.Do(req)
+	if err != nil { // unwrapped, because url.Error repeats the query
+		return nil, fmt.Errorf("get %s: %w", name, errors.Unwrap(err))
+	}
+	switch resp.StatusCode {
+	case http.StatusOK, http.StatusPartialContent:
+		return resp, nil
+	case http.StatusNotModified:
+		err = ErrUnchanged
+	case http.StatusNotFound, http.StatusGone:
+		err = fs.ErrNotExist
+	default:
+		err = fmt.Errorf("HTTP %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
+	}
+	_ = resp.Body.Close()
+	return nil, fmt.Errorf("get %s: %w", name, err)
+}

@@ -1,0 +1,75 @@
+package follower
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/salesrank/salesrank/internal/manifest"
+)
+
+// errBudget reports a version that cannot fit beside the one being served.
+var errBudget = errors.New("over the disk budget")
+
+// makeRoom returns once size more bytes fit in the budget. It gives up retained
+// versions other than spare, oldest first, and only if that is enough. It then
+// waits for their readers to let go.
+func (p *pass) makeRoom(ctx context.Context, v manifest.Version, size int64, spare string) error {
+	if p.opts.Budget == 0 {
+		return nil
+	}
+	size += p.manifestRoom(v)
+	u, err := p.reap()
+	if err != nil {
+		return err
+	}
+	needed := u.total - u.retired + size
+	var evict []string
+	for _, old := range p.older() {
+		if needed > p.opts.Budget && old.ID != spare && !p.wanted(old.ID) {
+			evict = append(evict, old.ID)
+			needed -= p.sizeOf(manifest.RankName(old.ID))
+		}
+	}
+	if needed > p.opts.Budget {
+		return fmt.Errorf("%w: it is %s, so the directory needs %s, and the budget is %s",
+			errBudget, bytesText(v.Size), bytesText(needed), bytesText(p.opts.Budget))
+	}
+	for _, version := range evict {
+		p.forget(version)
+	}
+	if err := p.tidy(); err != nil {
+		return err
+	}
+	for deadline := time.Now().Add(p.opts.Timeout); ; {
+		if u, err = p.reap(); err != nil || u.total+size <= p.opts.Budget {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("waiting for room: readers still map %s of old versions, and the budget is %s",
+				bytesText(u.retired), bytesText(p.opts.Budget))
+		}
+		if err := sleep(ctx, min(p.opts.Poll, 100*time.Millisecond)); err != nil {
+			return err
+		}
+	}
+}
+
+// manifestRoom is what the manifest adds to the directory, at most, once it
+// lists v and is being replaced by a copy of itself.
+func (p *pass) manifestRoom(v manifest.Version) int64 {
+	m := p.local.Clone()
+	if m.Index(v.ID) < 0 {
+		m.Versions = append(m.Versions, manifest.Version{ID: v.ID, Content: v.Content})
+	}
+	data, _ := m.Encode(nil) // save reports the error
+	const currentAndNext = 160
+	return int64(2*(len(data)+currentAndNext) - len(p.saved))
+}
+
+func bytesText(n int64) string {
+	return fmt.Sprintf("%s (%d bytes)", humanize.Bytes(uint64(n)), n)
+}

@@ -1,0 +1,258 @@
+package follower
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/salesrank/salesrank/internal/manifest"
+	"github.com/salesrank/salesrank/loader"
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+// The follower's own files are hidden, and clients ignore them. It leaves
+// alone every file that is neither one of these nor named like a version.
+const (
+	partSuffix    = ".part"    // being downloaded or patched
+	retiredSuffix = ".retired" // deleted once no reader maps it
+	manifestTemp  = "." + manifest.FileName + partSuffix
+)
+
+// recheck is how long a file is trusted while its size and time stay the same.
+const recheck = 10 * time.Minute
+
+// inspection records that a file was sound.
+type inspection struct {
+	info fs.FileInfo
+	at   time.Time
+}
+
+func unchanged(before, now fs.FileInfo) bool {
+	return before != nil && os.SameFile(before, now) && before.Size() == now.Size() && before.ModTime().Equal(now.ModTime())
+}
+
+// holds reports whether a version's file is in the directory and sound.
+func (p *pass) holds(version string) bool {
+	_, ok := p.checked[version]
+	return ok
+}
+
+// load reads the directory's manifest. A damaged one is started afresh.
+func (p *pass) load() error {
+	data, err := os.ReadFile(p.dir.Join(manifest.FileName))
+	p.local = new(manifest.Manifest)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	m, err := manifest.Decode(data)
+	if err != nil {
+		p.log.Warn("replacing the local manifest", "dir", p.dir.Path, "error", err)
+		return nil
+	}
+	p.local, p.saved = m, data
+	p.report()
+	return nil
+}
+
+// save writes the directory's manifest, if it has changed.
+func (p *pass) save() error {
+	data, err := p.local.Encode(nil)
+	if err != nil || bytes.Equal(data, p.saved) {
+		return err
+	}
+	if err := p.dir.WriteFile(manifest.FileName, manifestTemp, 0o644, bytes.NewReader(data)); err != nil {
+		return err
+	}
+	p.saved = data
+	p.report()
+	p.changed()
+	return nil
+}
+
+func (p *pass) report() {
+	p.update(func(s *Status) {
+		s.Sequence, s.Version, s.Next, s.ActivateAt = p.local.Sequence, p.local.Current, p.local.Next, p.local.ActivateAt
+	})
+}
+
+func (p *pass) changed() {
+	if p.opts.OnChange != nil {
+		p.opts.OnChange()
+	}
+}
+
+// audit checks each listed file that is new to this Follower or has changed,
+// and retires the damaged ones, which are then fetched again if still wanted.
+func (p *pass) audit() error {
+	before := p.checked
+	p.checked = map[string]inspection{}
+	for _, v := range p.local.Versions {
+		name := manifest.RankName(v.ID)
+		info, err := os.Stat(p.dir.Join(name))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if last := before[v.ID]; unchanged(last.info, info) && time.Since(last.at) < recheck {
+			p.checked[v.ID] = last
+			continue
+		}
+		err = p.check(name, v.ID)
+		switch {
+		case err == nil:
+			p.checked[v.ID] = inspection{info, time.Now()}
+		case errors.Is(err, rankfile.ErrCorrupt), errors.Is(err, fs.ErrPermission), !info.Mode().IsRegular():
+			p.log.Warn("discarding a damaged local file", "version", v.ID, "error", err)
+			if err := p.retire(name); err != nil {
+				return err
+			}
+		default: // perhaps no fault of the file's, and it may be the only copy
+			return err
+		}
+	}
+	return nil
+}
+
+// check reads a file whole, as a client will.
+func (p *pass) check(name, version string) error {
+	return loader.Read(p.dir.Join(name), func(f *rankfile.File) error {
+		if f.Version() != version {
+			return fmt.Errorf("%w: it holds version %s", rankfile.ErrCorrupt, f.Version())
+		}
+		return nil
+	})
+}
+
+// older returns the listed versions that are neither current nor next, in the
+// order in which they came.
+func (p *pass) older() []manifest.Version {
+	return slices.DeleteFunc(slices.Clone(p.local.Versions), func(v manifest.Version) bool {
+		return v.ID == p.local.Current || v.ID == p.local.Next
+	})
+}
+
+func (p *pass) forget(version string) {
+	p.local.Versions = slices.DeleteFunc(p.local.Versions, func(v manifest.Version) bool { return v.ID == version })
+}
+
+// tidy drops the versions that are not to be retained, saves the manifest and
+// then clears away the files that nothing needs.
+func (p *pass) tidy() error {
+	if p.saved == nil && len(p.local.Versions) == 0 {
+		return nil // until the first install, clients may be using files that were here before
+	}
+	kept := 0
+	for _, v := range slices.Backward(p.older()) {
+		switch {
+		case p.wanted(v.ID):
+		case kept < p.opts.Retain && p.holds(v.ID) && !p.withdrawn(v.ID):
+			kept++
+		default:
+			p.forget(v.ID)
+		}
+	}
+	if err := p.save(); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(p.dir.Path)
+	for _, e := range entries {
+		name := e.Name()
+		version, _, _ := strings.Cut(strings.TrimPrefix(name, "."), ".")
+		switch {
+		case isPart(name) && (!p.wanted(version) || p.holds(version)):
+			err = errors.Join(err, p.dir.Remove(name))
+		case manifest.IsDataName(name) && p.local.Index(version) < 0 && !p.wanted(version):
+			delete(p.checked, version)
+			err = errors.Join(err, p.retire(name))
+		}
+	}
+	return err
+}
+
+func (p *pass) wanted(version string) bool {
+	return version == p.want.Current || version == p.want.Next
+}
+
+func partName(name string) string { return "." + name + partSuffix }
+
+func isPart(name string) bool {
+	version, _, _ := strings.Cut(strings.TrimPrefix(name, "."), ".")
+	return name == manifestTemp ||
+		strings.HasPrefix(name, ".") && strings.HasSuffix(name, partSuffix) && !manifest.AsOf(version).IsZero()
+}
+
+func isRetired(name string) bool {
+	return strings.HasPrefix(name, ".") && strings.HasSuffix(name, retiredSuffix)
+}
+
+// retire takes a file out of the clients' sight. Deleting it would free
+// nothing while a reader maps it, and would hide it from the budget.
+func (p *pass) retire(name string) error {
+	if err := p.dir.Rename(name, "."+name+"."+rand.Text()[:8]+retiredSuffix); err != nil {
+		return err
+	}
+	p.changed()
+	return nil
+}
+
+// usage is the bytes in the directory.
+type usage struct {
+	total   int64
+	retired int64 // of the total, waiting for readers to let go
+}
+
+// reap deletes the retired files that no reader maps, and measures the rest.
+func (p *pass) reap() (usage, error) {
+	var u usage
+	entries, err := os.ReadDir(p.dir.Path)
+	for _, e := range entries {
+		if isRetired(e.Name()) && !inUse(p.dir.Join(e.Name())) {
+			removeErr := p.dir.Remove(e.Name())
+			if err = errors.Join(err, removeErr); removeErr == nil {
+				continue
+			}
+		}
+		size := p.sizeOf(e.Name())
+		if u.total += size; isRetired(e.Name()) {
+			u.retired += size
+		}
+	}
+	p.update(func(s *Status) { s.DiskBytes = u.total })
+	return u, err
+}
+
+func inUse(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	return loader.InUse(f)
+}
+
+// sizeOf returns a file's size, or zero if there is no such file.
+func (p *pass) sizeOf(name string) int64 {
+	info, err := os.Lstat(p.dir.Join(name))
+	if err != nil || !info.Mode().IsRegular() {
+		return 0
+	}
+	return info.Size()
+}
+
+func sumFile(path string) (manifest.Content, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return manifest.Content{}, err
+	}
+	defer f.Close()
+	return manifest.Sum(f)
+}
