@@ -21,9 +21,9 @@ import (
 // FullSize is the number of ranked products that the project's figures refer to.
 const FullSize = 40_000_000
 
-// Evening is the as-of time that the benchmarks start from. Three hours later
+// Evening is the as-of time that the benchmarks start from. Two hours later
 // comes 01:00 UTC, when a day leaves the window.
-var Evening = time.Date(2026, time.June, 15, 22, 0, 0, 0, time.UTC)
+var Evening = time.Date(2026, time.June, 15, 23, 0, 0, 0, time.UTC)
 
 const (
 	fullCatalog = 105_000_000
