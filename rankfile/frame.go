@@ -8,6 +8,7 @@ import (
 	gohash "hash"
 	"hash/crc32"
 	"io"
+	"slices"
 	"time"
 )
 
@@ -143,7 +144,12 @@ func (f *frame) bytes(tag string) []byte {
 }
 
 func (f *frame) check(s section) error {
-	if crc32.Checksum(f.data[s.start:s.end], castagnoli) != s.crc {
+	var crc uint32
+	// In steps: on some processors the scheduler cannot interrupt one.
+	for step := range slices.Chunk(f.data[s.start:s.end], 256<<10) {
+		crc = crc32.Update(crc, castagnoli, step)
+	}
+	if crc != s.crc {
 		return corrupt("section %s fails its checksum", sectionName(s.tag))
 	}
 	return nil

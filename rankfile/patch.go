@@ -1,17 +1,199 @@
 package rankfile
 
 import (
+	"bytes"
+	"crypto/sha256"
 	"errors"
-	"io"
+	"fmt"
+	"hash/crc32"
+	"math"
+	"slices"
 )
 
-// ErrNoPatch means that two versions are not related closely enough for a patch.
+// ErrNoPatch is wrapped by the error of [MakePatch] when two versions are not
+// related as one hour is to the next. The newer one then travels whole.
 var ErrNoPatch = errors.New("no patch is possible")
 
-// MakePatch writes a patch that turns old into new.
-func MakePatch(w io.Writer, old, new *File) error { return ErrNoPatch }
+const (
+	patchMagic  = "SRNKPTCH"
+	patchFormat = 1
+)
 
-// ApplyPatch writes the version that a patch makes of old.
-func ApplyPatch(w io.Writer, old *File, patch []byte) (version string, err error) {
-	return "", ErrNoPatch
+// Where a section of the new file comes from.
+const (
+	fromPatch    = iota // the part's body is the section
+	fromBase            // the base has the same section
+	fromMovement        // it follows from who moved; a column's body holds its changes
+)
+
+// patch says what happened between a base version and a target. In both, one
+// overall list orders all the others, so a position is an overall rank less one.
+type patch struct {
+	base, target digest
+	layout       layout
+	parts        []part // the target's sections, in order
+
+	// The products that are in none of these kept their order.
+	left     []byte // for each, ascending: the gap to its old position
+	moved    []byte // for each, ascending: the gap to its new position, and its old one
+	arrivals []byte // for each, in hash order; see appendArrival
+}
+
+type part struct {
+	tag  string
+	from uint64
+	body []byte
+}
+
+// derivable lists the sections that can follow from who moved.
+var derivable = []string{tagRecords, tagShards, tagPositions, tagLists, tagKeys, tagUnits}
+
+func (p *patch) encode() []byte {
+	b := le.AppendUint32([]byte(patchMagic), patchFormat)
+	b = p.layout.append(append(append(b, p.base[:]...), p.target[:]...))
+	b = appendNumbers(b, uint64(len(p.parts)))
+	for _, part := range p.parts {
+		b = appendText(appendNumbers(append(b, part.tag...), part.from), part.body)
+	}
+	b = appendText(appendText(appendText(b, p.left), p.moved), p.arrivals)
+	return le.AppendUint32(b, crc32.Checksum(b, castagnoli))
+}
+
+func badPatch(problem string) error { return corrupt("the patch %s", problem) }
+
+func decodePatch(b []byte) (*patch, error) {
+	if !bytes.HasPrefix(b, []byte(patchMagic)) {
+		return nil, badPatch(fmt.Sprintf("does not start with %q, so it is not a patch", patchMagic))
+	}
+	end := len(b) - 4
+	if end < len(patchMagic)+4+2*sha256.Size || crc32.Checksum(b[:end], castagnoli) != le.Uint32(b[end:]) {
+		return nil, badPatch("is cut short or fails its checksum")
+	}
+	d := decoder{rest: b[len(patchMagic):end]}
+	if v := le.Uint32(d.take(4)); v != patchFormat {
+		return nil, badPatch(fmt.Sprintf("has format %d and this program reads format %d; upgrade salesrank", v, patchFormat))
+	}
+	p := &patch{base: digest(d.take(sha256.Size)), target: digest(d.take(sha256.Size)), layout: decodeLayout(&d)}
+	for n := d.number(maxSections); n > 0 && !d.bad; n-- {
+		next := part{tag: string(d.take(4)), from: d.number(fromMovement), body: d.bytes()}
+		if _, twice := p.part(next.tag); twice || next.from == fromMovement && !slices.Contains(derivable, next.tag) {
+			d.fail()
+		}
+		p.parts = append(p.parts, next)
+	}
+	p.left, p.moved, p.arrivals = d.bytes(), d.bytes(), d.bytes()
+	if d.bad {
+		return nil, badPatch("is malformed")
+	}
+	return p, nil
+}
+
+func (p *patch) part(tag string) (part, bool) {
+	if i := slices.IndexFunc(p.parts, func(p part) bool { return p.tag == tag }); i >= 0 {
+		return p.parts[i], true
+	}
+	return part{}, false
+}
+
+// section returns a section of the target that is not derived.
+func (p *patch) section(tag string, base *File) []byte {
+	part, _ := p.part(tag)
+	if part.from == fromBase {
+		return base.bytes(tag)
+	}
+	return part.body
+}
+
+// gaps codes ascending numbers as their distances from the one before.
+type gaps struct{ next uint64 }
+
+func (g *gaps) append(b []byte, v uint64) []byte {
+	b = appendNumbers(b, v-g.next)
+	g.next = v + 1
+	return b
+}
+
+// read returns a number below limit, or fails.
+func (g *gaps) read(d *decoder, limit uint64) uint64 {
+	v := g.next + d.number(MaxProducts)
+	if g.next = v + 1; v >= limit {
+		d.fail()
+	}
+	return v
+}
+
+// appendArrival describes a product that is new, or whose lists or title
+// changed: its position, id, title and chains.
+func appendArrival(b []byte, position uint32, p *Product, chains []chain) []byte {
+	b = appendText(appendText(appendNumbers(b, uint64(position)), p.ID), p.Title)
+	b = appendNumbers(b, uint64(len(chains)))
+	for _, c := range chains {
+		b = appendNumbers(b, uint64(c.first), uint64(c.length))
+	}
+	return b
+}
+
+// readArrival fills in p, but for its ranks, and returns its position.
+func readArrival(d *decoder, t *tree, p *Product) uint32 {
+	position := d.number(math.MaxUint32)
+	p.ID, p.Title, p.Places = d.bytes(), d.bytes(), p.Places[:0]
+	for chains := d.count(2); chains > 0 && !d.bad; chains-- {
+		list := uint32(d.number(MaxCategories))
+		for length := d.number(MaxDepth + 1); length > 0; length-- {
+			if uint64(list) >= uint64(len(t.nodes)) || len(p.Places) == MaxPlaces {
+				d.fail()
+				break
+			}
+			p.Places = append(p.Places, Place{List: list})
+			list = t.nodes[list].up
+		}
+	}
+	if position >= t.ranked() || len(p.ID) > MaxTextBytes || len(p.Title) > MaxTextBytes {
+		d.fail()
+	}
+	return uint32(position)
+}
+
+// sharesOneOrder reports whether every list is the overall list, restricted.
+func (f *File) sharesOneOrder() bool {
+	return f.overall != noList && f.ranked() == f.products && !slices.Contains(f.forms, listPacked)
+}
+
+// renumbering gives the target's list number for each of the base's, or noList.
+type renumbering []uint32
+
+func newRenumbering(base, target *tree) renumbering {
+	r := slices.Repeat(renumbering{noList}, len(base.categories))
+	for old, c := range base.categories {
+		if list, ok := target.find(c.ID); ok {
+			r[old] = uint32(list)
+		}
+	}
+	return r
+}
+
+// apply changes places in place, and leaves out those in a list that is gone.
+func (r renumbering) apply(places []Place) []Place {
+	kept := places[:0]
+	for _, p := range places {
+		if p.List = r[p.List]; p.List != noList {
+			kept = append(kept, p)
+		}
+	}
+	return kept
+}
+
+// ranksByList looks up one product's ranks by list number; 0 is none.
+type ranksByList []uint32
+
+func (r ranksByList) set(places []Place) {
+	for _, p := range places {
+		r[p.List] = p.Rank
+	}
+}
+
+func (r ranksByList) clear(places []Place) {
+	for _, p := range places {
+		r[p.List] = 0
+	}
 }

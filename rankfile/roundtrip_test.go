@@ -7,23 +7,6 @@ import (
 	"github.com/salesrank/salesrank/rankfile"
 )
 
-// build encodes a ranking, and returns it verified.
-func build(t testing.TB, r *model.Ranking, previous *rankfile.File) ([]byte, *rankfile.File) {
-	t.Helper()
-	data, err := r.Encode(previous)
-	if err != nil {
-		t.Fatal(err)
-	}
-	f, err := rankfile.Open(data)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := f.Verify(); err != nil {
-		t.Fatal(err)
-	}
-	return data, f
-}
-
 func TestAnswersEqualAPlainMap(t *testing.T) {
 	for seed := range uint64(120) {
 		shop := model.NewShop(seed, []int{0, 1, 2, 30, 130, 700}[seed%6])

@@ -1,0 +1,226 @@
+package rankfile
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/salesrank/salesrank/rankfile/internal/cache"
+)
+
+// ApplyPatch writes the version that a patch makes of base, which must have
+// passed [File.Check], and returns its name.
+//
+// It streams, on one goroutine, with about 6 bytes of memory for each product
+// and 70 for each that moved. The content hash proves the result only at the
+// end, so after an error what was written must be thrown away.
+func ApplyPatch(w io.Writer, base *File, patch []byte) (version string, err error) {
+	p, err := decodePatch(patch)
+	if err != nil {
+		return "", err
+	}
+	if p.base != base.sum {
+		return "", fmt.Errorf("the patch is for a version that ends in -%x, not for %s", p.base[:4], base.version)
+	}
+	encodedHeader, categories, sizes := p.section(tagHeader, base), p.section(tagCategories, base), p.section(tagSizes, base)
+	header, err := decodeHeader(encodedHeader)
+	if err != nil {
+		return "", err
+	}
+	target, err := decodeTree(categories, sizes)
+	if err != nil {
+		return "", err
+	}
+	m, err := newMovement(base, target, p)
+	if err != nil {
+		return "", err
+	}
+	if 1<<p.layout.shardBits > target.rows+1 {
+		return "", badPatch("asks for more shards than rows")
+	}
+
+	out := newFrameWriter(w, editionOf(encodedHeader, categories, sizes))
+	for _, part := range p.parts {
+		switch {
+		case part.from != fromMovement:
+			out.section(part.tag, p.section(part.tag, base))
+		case part.tag == tagRecords: // with the shard table and the positions
+			err = rewriteRecords(m, newIndexWriter(out, target, p.layout, header))
+		case part.tag == tagLists:
+			err = rewriteLists(m, out)
+		case part.tag == tagKeys:
+			err = applyColumn(out, part, base.keys.in(base), m.origins)
+		case part.tag == tagUnits:
+			err = applyColumn(out, part, base.units.in(base), m.origins)
+		}
+		if err := cmp.Or(out.err, err); err != nil {
+			return "", err
+		}
+	}
+	sum, err := out.finish()
+	if err != nil {
+		return "", err
+	}
+	if sum != p.target {
+		return "", badPatch("does not give the version that it promises")
+	}
+	return versionName(header.AsOf, sum), nil
+}
+
+// rewriter merges the base's records with the arrivals, both in hash order.
+type rewriter struct {
+	*movement
+	index  *indexWriter
+	former ranksByList
+
+	unread     decoder // the arrivals after the next
+	arrival    Product
+	arrivalKey sortKey // no id if there are no more
+	arrivalAt  uint32
+}
+
+func rewriteRecords(m *movement, index *indexWriter) error {
+	r := rewriter{movement: m, index: index, former: make(ranksByList, len(m.shifts)), unread: decoder{rest: m.arrivals}}
+	r.nextArrival()
+	olds, batch := scanner{file: m.base}, make([]Product, 32)
+	for n := len(batch); n == len(batch) && index.out.err == nil; {
+		for n = 0; n < len(batch) && olds.next(&batch[n]); n++ {
+			batch[n].Places = m.renumber.apply(batch[n].Places)
+			for _, place := range batch[n].Places {
+				cache.Fetch(&m.shifts[place.List].blocks[(place.Rank-1)/64])
+			}
+		}
+		for i := range n {
+			if err := r.rewrite(&batch[i]); err != nil {
+				return err
+			}
+		}
+	}
+	for r.arrivalKey.id != nil && olds.err == nil && index.out.err == nil {
+		if err := r.addArrival(nil); err != nil {
+			return err
+		}
+	}
+	index.finish()
+	return olds.err
+}
+
+func (r *rewriter) nextArrival() {
+	if r.arrivalKey = (sortKey{}); len(r.unread.rest) > 0 {
+		r.arrivalAt = readArrival(&r.unread, r.target, &r.arrival)
+		r.arrivalKey = keyOf(r.arrival.ID)
+	}
+}
+
+// rewrite adds an old product, unless it left, after the arrivals before it.
+func (r *rewriter) rewrite(p *Product) error {
+	for key := keyOf(p.ID); r.arrivalKey.id != nil; {
+		order := r.arrivalKey.compare(key)
+		if order == 0 { // its lists or its title changed
+			return r.addArrival(p.Places)
+		} else if order > 0 {
+			break
+		} else if err := r.addArrival(nil); err != nil {
+			return err
+		}
+	}
+	origin := r.target.overallRank(p.Places) - 1
+	if origin == noPosition {
+		return errRecord
+	}
+	if !r.overall.isTaken(origin) {
+		for i, place := range p.Places {
+			p.Places[i] = Place{place.List, r.shifts[place.List].stayed(place.Rank-1) + 1, place.Rank}
+		}
+		return r.add(p)
+	}
+	insert := r.movedTo[r.overall.takenBefore(origin)]
+	if insert == noPosition {
+		return nil
+	}
+	for i := range p.Places {
+		p.Places[i].Previous = p.Places[i].Rank
+	}
+	return r.addInserted(p, insert)
+}
+
+func (r *rewriter) addArrival(was []Place) error {
+	r.former.set(was)
+	for i, place := range r.arrival.Places {
+		r.arrival.Places[i].Previous = r.former[place.List]
+	}
+	r.former.clear(was)
+	insert, _ := slices.BinarySearchFunc(r.inserts, r.arrivalAt, func(in insert, at uint32) int { return cmp.Compare(in.position, at) })
+	err := r.addInserted(&r.arrival, uint32(insert))
+	r.nextArrival()
+	return err
+}
+
+func (r *rewriter) addInserted(p *Product, insert uint32) error {
+	for i, place := range p.Places {
+		index, ok := r.shifts[place.List].inserted(insert)
+		if !ok {
+			return errMovement
+		}
+		p.Places[i].Rank = index + 1
+	}
+	return r.add(p)
+}
+
+func (r *rewriter) add(p *Product) error {
+	if _, err := r.index.add(p); err != nil {
+		return corrupt("the patch does not fit its base at product %.100q: %v", p.ID, err)
+	}
+	return nil
+}
+
+// rewriteLists merges each old list, less those taken out, with those put in.
+func rewriteLists(m *movement, out *frameWriter) error {
+	forms := slices.Repeat([]byte{listRising}, len(m.shifts))
+	forms[m.target.overall] = listImplicit
+	out.write(forms)
+
+	var w risingWriter
+	products, buf, fits := m.target.ranked(), make([]uint32, 256), true
+	for list := range m.shifts {
+		s := &m.shifts[list]
+		if s == m.overall {
+			continue
+		}
+		if m.target.size(uint32(list)) > products {
+			return errMovement
+		}
+		w.start(m.target.size(uint32(list)), products)
+		next := 0
+		putUpTo := func(index uint32) {
+			for ; next < len(s.inserts) && s.anchors[next] <= index; next++ {
+				w.add(m.inserts[s.inserts[next]].position)
+			}
+		}
+		err := m.eachOldRun(list, buf, func(first uint64, origins []uint32) {
+			for i, origin := range origins { // in a loop of its own, the misses overlap
+				origins[i] = m.overall.stayed(origin)
+			}
+			for i, position := range origins {
+				index := uint32(first) + uint32(i)
+				if putUpTo(index); s.isTaken(index) {
+					continue
+				}
+				if fits = fits && uint64(position) < products; fits {
+					w.add(position)
+				}
+			}
+		})
+		if err != nil {
+			return err
+		}
+		if !fits {
+			return errList
+		}
+		putUpTo(noPosition)
+		w.writeTo(out)
+	}
+	out.endSection(tagLists)
+	return nil
+}

@@ -1,0 +1,169 @@
+package rankfile
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/salesrank/salesrank/rankfile/internal/cache"
+)
+
+// noPosition stands where a product has no position.
+const noPosition = math.MaxUint32
+
+// MakePatch writes a patch from which [ApplyPatch] makes target out of base,
+// byte for byte. Both must have passed [File.Check]. It takes about 12 bytes of
+// memory for each product.
+//
+// The two must be of one ranking with the same rules, each with an overall list
+// that orders all the others. Most products must have kept their order, and the
+// target's previous ranks, if it has any, must be the base's ranks. Otherwise
+// the error is [ErrNoPatch], and nothing was written.
+func MakePatch(w io.Writer, base, target *File) error {
+	switch old, h := base.header, target.header; {
+	case old.Name != h.Name || old.Rules != h.Rules:
+		return fmt.Errorf("%w: the versions are of different rankings, or follow different rules", ErrNoPatch)
+	case !base.sharesOneOrder() || !target.sharesOneOrder():
+		return fmt.Errorf("%w: the lists do not all follow one overall list", ErrNoPatch)
+	case h.Previous != "" && h.Previous != base.version:
+		return fmt.Errorf("%w: the previous ranks are those of %s, not of %s", ErrNoPatch, h.Previous, base.version)
+	}
+	p := &patch{base: base.sum, target: target.sum, layout: target.layout}
+	origins, err := p.match(base, target)
+	if err != nil {
+		return err
+	}
+	if stayed := p.findMoves(origins, base.products); stayed*2 < len(origins) {
+		return fmt.Errorf("%w: only %d of %d products kept their order", ErrNoPatch, stayed, len(origins))
+	}
+	if err := p.describeSections(base, target, origins); err != nil {
+		return err
+	}
+	_, err = w.Write(p.encode())
+	return err
+}
+
+// match reads both files' records side by side. It notes the arrivals, and
+// returns each other product's old position by its new one.
+func (p *patch) match(base, target *File) ([]uint32, error) {
+	origins := cache.Scattered[uint32](int(target.products))
+	renumber, chainer := newRenumbering(base.tree, target.tree), newChainer(target.tree)
+	former := make(ranksByList, len(target.nodes))
+	olds, news := scanner{file: base}, scanner{file: target}
+	var old, product Product
+	hasOld := olds.next(&old)
+	for news.next(&product) {
+		key := keyOf(product.ID)
+		for hasOld && !bytes.Equal(old.ID, product.ID) && keyOf(old.ID).compare(key) < 0 {
+			hasOld = olds.next(&old)
+		}
+		var was Product
+		if hasOld && bytes.Equal(old.ID, product.ID) {
+			was = old
+			was.Places = renumber.apply(old.Places)
+		}
+		alike := len(was.Places) == len(product.Places) && bytes.Equal(was.Title, product.Title)
+		former.set(was.Places)
+		for _, place := range product.Places {
+			rank := former[place.List]
+			if target.header.Previous != "" && place.Previous != rank {
+				return nil, fmt.Errorf("%w: the previous ranks of %q are not those of %s", ErrNoPatch, product.ID, base.version)
+			}
+			alike = alike && rank != 0
+		}
+		former.clear(was.Places)
+
+		position := target.overallRank(product.Places) - 1
+		if position == noPosition {
+			return nil, errRecord
+		}
+		if alike {
+			origins[position] = target.overallRank(was.Places) - 1
+		} else if err := chainer.split(product.Places); err != nil {
+			return nil, errRecord
+		} else {
+			origins[position] = noPosition
+			p.arrivals = appendArrival(p.arrivals, position, &product, chainer.chains)
+		}
+		if was.ID != nil {
+			hasOld = olds.next(&old)
+		}
+	}
+	if olds.err != nil {
+		return nil, olds.err
+	}
+	return origins, news.err
+}
+
+// findMoves notes who moved and who left, and returns how many did neither.
+func (p *patch) findMoves(origins []uint32, oldProducts uint64) int {
+	stayers := longestRise(origins)
+	kept, next := make([]bool, oldProducts), stayers
+	var moved, left gaps
+	for position, origin := range origins {
+		if uint64(origin) >= oldProducts {
+			continue
+		}
+		if kept[origin] = true; len(next) > 0 && next[0] == uint32(position) {
+			next = next[1:]
+		} else {
+			p.moved = appendNumbers(moved.append(p.moved, uint64(position)), uint64(origin))
+		}
+	}
+	for origin, kept := range kept {
+		if !kept {
+			p.left = left.append(p.left, uint64(origin))
+		}
+	}
+	return len(stayers)
+}
+
+// longestRise returns the indexes of a longest rising subsequence, passing over
+// noPosition. Its time is linear where nearly all the values rise.
+func longestRise(values []uint32) []uint32 {
+	ends := make([]uint32, 0, len(values)) // of the best subsequence of each length
+	before := make([]uint32, len(values))
+	for i, v := range values {
+		if v == noPosition {
+			continue
+		}
+		length := len(ends)
+		if length > 0 && values[ends[length-1]] >= v {
+			length = sort.Search(length, func(n int) bool { return values[ends[n]] >= v })
+		}
+		if length > 0 {
+			before[i] = ends[length-1]
+		}
+		ends = ends[:max(len(ends), length+1)]
+		ends[length] = uint32(i)
+	}
+	for n := len(ends) - 1; n > 0; n-- {
+		ends[n-1] = before[ends[n]]
+	}
+	return ends
+}
+
+func (p *patch) describeSections(base, target *File, origins []uint32) (err error) {
+	for _, s := range target.sections {
+		part := part{tag: s.tag, from: fromMovement}
+		switch body := target.bytes(s.tag); {
+		case s.tag == tagKeys:
+			part.body, err = columnChanges(base.keys.in(base), target.keys.in(target), origins)
+		case s.tag == tagUnits:
+			part.body, err = columnChanges(base.units.in(base), target.units.in(target), origins)
+		case slices.Contains(derivable, s.tag):
+		case bytes.Equal(body, base.bytes(s.tag)):
+			part.from = fromBase
+		default:
+			part.from, part.body = fromPatch, body
+		}
+		if err != nil {
+			return err
+		}
+		p.parts = append(p.parts, part)
+	}
+	return nil
+}
