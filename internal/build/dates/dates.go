@@ -93,46 +93,34 @@ func (p Parser) ParseSplit(date, clock []byte) (int64, error) {
 }
 
 // Evidence returns the order that a date proves: DayFirst for 31/12/2024, and
-// Undecided for 01/02/2024, for 2024-12-31 and for what is no date. Dates with
-// dots are written day first wherever they are used, so 01.02.2024 is reported
-// as DayFirst but not as certain.
-func Evidence(text []byte) (order Order, certain bool) {
+// Undecided for 01/02/2024, for 2024-12-31 and for what is no date.
+func Evidence(text []byte) Order {
 	var s stamp
 	if s.scan(text) != nil || !s.needsOrder {
-		return Undecided, false
+		return Undecided
 	}
 	_, dayFirst := s.day(DayFirst)
 	_, monthFirst := s.day(MonthFirst)
 	switch {
-	case dayFirst && !monthFirst:
-		return DayFirst, true
-	case monthFirst && !dayFirst:
-		return MonthFirst, true
-	case dayFirst && s.dotted:
-		return DayFirst, false
+	case dayFirst == monthFirst:
+		return Undecided
+	case dayFirst:
+		return DayFirst
 	}
-	return Undecided, false
-}
-
-// IsClock reports whether text is a time of day with no date, as a column
-// beside a date column holds.
-func IsClock(text []byte) bool {
-	var s stamp
-	if s.replaceClock(text) != nil {
-		return false
-	}
-	_, err := Parser{}.Parse(text)
-	return err != nil && !errors.Is(err, ErrNeedsOrder)
+	return MonthFirst
 }
 
 func (p Parser) resolve(s *stamp) (int64, error) {
 	if s.needsOrder && p.Order == Undecided {
-		_, dayFirst := s.day(DayFirst)
-		_, monthFirst := s.day(MonthFirst)
-		if !dayFirst && !monthFirst {
+		ifDayFirst, dayFirst := s.day(DayFirst)
+		ifMonthFirst, monthFirst := s.day(MonthFirst)
+		switch {
+		case !dayFirst && !monthFirst:
 			return 0, errDate
+		case ifDayFirst != ifMonthFirst:
+			return 0, ErrNeedsOrder
 		}
-		return 0, ErrNeedsOrder
+		p.Order = DayFirst // 05/05/2024
 	}
 	day, ok := s.day(p.Order)
 	if !ok && s.needsOrder {

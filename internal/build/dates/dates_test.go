@@ -78,20 +78,16 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestOrderIsNeverGuessed(t *testing.T) {
-	for _, c := range []struct {
-		text    string
-		order   Order
-		certain bool
-	}{
-		{"01/02/2024", Undecided, false}, {"13/02/2024", DayFirst, true}, {"2/13/24 10:00", MonthFirst, true},
-		{"01.02.2024", DayFirst, false}, {"02.13.2024", MonthFirst, true},
-	} {
-		if _, err := (Parser{}).Parse([]byte(c.text)); !errors.Is(err, ErrNeedsOrder) {
-			t.Errorf("%q: got %v", c.text, err)
+	for text, proves := range map[string]Order{"01/02/2024": Undecided, "01.02.2024": Undecided, "13/02/2024": DayFirst, "2/13/24 10:00": MonthFirst} {
+		if _, err := (Parser{}).Parse([]byte(text)); !errors.Is(err, ErrNeedsOrder) {
+			t.Errorf("%q: got %v", text, err)
 		}
-		if order, certain := Evidence([]byte(c.text)); order != c.order || certain != c.certain {
-			t.Errorf("%q proves %q, %v", c.text, order, certain)
+		if order := Evidence([]byte(text)); order != proves {
+			t.Errorf("%q proves %q", text, order)
 		}
+	}
+	if got, err := (Parser{}).Parse([]byte("05/05/2024")); err != nil || format(got) != "2024-05-05T00:00:00Z" {
+		t.Errorf("a date that reads the same both ways: got %s, %v", format(got), err)
 	}
 	for order, want := range map[Order]string{DayFirst: "2003-02-01", MonthFirst: "2003-01-02", YearFirst: "2001-02-03"} {
 		if got, err := (Parser{Order: order}).Parse([]byte("01/02/03")); err != nil || format(got)[:10] != want {
@@ -123,7 +119,7 @@ func TestZones(t *testing.T) {
 func TestTwoColumns(t *testing.T) {
 	for _, c := range [][2]string{
 		{"2026-12-25", "21:00"}, {"2026-12-25 00:00:00", "9:00:00 PM"}, {"46381", "0.875"}, {"20261225", "210000"},
-		{"2026-12-25", "1899-12-30T21:00:00"}, {"2026-12-25", "22:00+01:00"}, {"2026-12-25 21:00", ""},
+		{"2026-12-25", "1899-12-30T21:00:00"}, {"2026-12-25", "22:00+01:00"}, {"2026-12-25 21:00", ""}, {"2026-12-25", "21"},
 	} {
 		if got, err := (Parser{}).ParseSplit([]byte(c[0]), []byte(c[1])); err != nil || format(got) != "2026-12-25T21:00:00Z" {
 			t.Errorf("%q: got %s, %v", c, format(got), err)
@@ -131,11 +127,6 @@ func TestTwoColumns(t *testing.T) {
 	}
 	if _, err := (Parser{}).ParseSplit([]byte("2026-12-25"), []byte("noonish")); err == nil {
 		t.Error("noonish was read")
-	}
-	for text, want := range map[string]bool{"21:00": true, "9 PM": true, "2026-12-25 21:00": false, "1/2/2026 21:00": false, "1798232709": false, "x": false} {
-		if IsClock([]byte(text)) != want {
-			t.Errorf("IsClock(%q) is not %v", text, want)
-		}
 	}
 }
 

@@ -3,15 +3,12 @@ package dates
 import (
 	"bytes"
 	"time"
-	"unicode"
-	"unicode/utf8"
 )
 
 // stamp is a time as it was written, before an order and a zone are applied.
 type stamp struct {
 	date       [3]number // year, month and day; as written if needsOrder
 	needsOrder bool
-	dotted     bool
 
 	clock int // seconds since midnight
 
@@ -27,7 +24,7 @@ func (s *stamp) day(order Order) (int64, bool) {
 	y, m, d := s.date[0], s.date[1], s.date[2]
 	switch {
 	case s.needsOrder && order == DayFirst:
-		d, m, y = y, m, d
+		d, y = y, d
 	case s.needsOrder && order == MonthFirst:
 		m, d, y = y, m, d
 	}
@@ -48,11 +45,36 @@ func (s *stamp) day(order Order) (int64, bool) {
 }
 
 func (s *stamp) scan(text []byte) error {
+	if s.scanISO(text) {
+		return nil
+	}
 	c := cursor{rest: bytes.TrimSpace(text)}
 	if whole, fraction, ok := decimal(c.rest); ok {
 		return s.scanNumber(whole, fraction)
 	}
 	return s.scanWords(&c)
+}
+
+// scanISO is the short way for what most machines write.
+func (s *stamp) scanISO(text []byte) bool {
+	const size = len("2026-12-25T21:00:00")
+	if len(text) != size && (len(text) != size+1 || text[size] != 'Z') ||
+		text[4] != '-' || text[7] != '-' || text[10] != 'T' && text[10] != ' ' || text[13] != ':' || text[16] != ':' {
+		return false
+	}
+	var pairs [7]int
+	for i, at := range [...]int{0, 2, 5, 8, 11, 14, 17} {
+		if !isDigit(text[at]) || !isDigit(text[at+1]) {
+			return false
+		}
+		pairs[i] = int(text[at]-'0')*10 + int(text[at+1]-'0')
+	}
+	if pairs[4] > 23 || pairs[5] > 59 || pairs[6] > 59 {
+		return false
+	}
+	s.date = [3]number{{pairs[0]*100 + pairs[1], 4}, {pairs[2], 2}, {pairs[3], 2}}
+	s.clock, s.hasOffset = pairs[4]*3600+pairs[5]*60+pairs[6], len(text) > size
+	return true
 }
 
 // scanWords reads a date, then perhaps a time of day and a zone.
@@ -70,8 +92,6 @@ func (s *stamp) scanWords(c *cursor) error {
 			numbers[n] = c.number()
 			if n == 0 && numbers[0].digits == 8 && month == 0 { // 20261225T210000Z
 				numbers, n = compactDate(numbers[0].value), 2
-			} else if n == 0 {
-				s.dotted = c.at('.')
 			}
 			n++
 		default:
@@ -256,7 +276,11 @@ func (s *stamp) setSeconds(t int64) {
 // replaceClock sets the time of day from a column of its own.
 func (s *stamp) replaceClock(text []byte) error {
 	text = bytes.TrimSpace(text)
-	if whole, fraction, ok := decimal(text); ok && whole == (number{0, 1}) && len(text) != len("0.30") {
+	switch whole, fraction, ok := decimal(text); {
+	case ok && len(text) == whole.digits && whole.digits <= 2 && whole.value < 24:
+		s.clock = whole.value * 3600
+		return nil
+	case ok && whole == number{0, 1}: // a spreadsheet's part of a day
 		s.clock = int(secondsOf(fraction))
 		return nil
 	}
@@ -274,109 +298,4 @@ func (s *stamp) replaceClock(text []byte) error {
 // hasDate tells 2026-12 from a time of day with an offset, 20:26-12.
 func hasDate(text []byte) bool {
 	return len(text) > 4 && text[4] == '-' && !bytes.ContainsRune(text[:4], ':')
-}
-
-// cursor is the unread part of a text.
-type cursor struct{ rest []byte }
-
-func isDigit(b byte) bool { return b-'0' <= 9 }
-
-func (c *cursor) at(b byte) bool { return len(c.rest) > 0 && c.rest[0] == b }
-
-func (c *cursor) atDigit() bool { return len(c.rest) > 0 && isDigit(c.rest[0]) }
-
-func (c *cursor) atClock() bool {
-	ahead := *c
-	return len(ahead.digits()) > 0 && ahead.at(':')
-}
-
-// skip passes any of the given ASCII marks, and white space of every kind.
-func (c *cursor) skip(marks string) {
-	for len(c.rest) > 0 && !isDigit(c.rest[0]) {
-		r, size := utf8.DecodeRune(c.rest)
-		if !unicode.IsSpace(r) && !oneOf(c.rest[0], marks) {
-			return
-		}
-		c.rest = c.rest[size:]
-	}
-}
-
-func oneOf(b byte, marks string) bool {
-	for i := range len(marks) {
-		if marks[i] == b {
-			return true
-		}
-	}
-	return false
-}
-
-func (c *cursor) digits() []byte {
-	n := 0
-	for n < len(c.rest) && isDigit(c.rest[n]) {
-		n++
-	}
-	digits := c.rest[:n]
-	c.rest = c.rest[n:]
-	return digits
-}
-
-// number reads digits. Its value means nothing past 19 of them.
-func (c *cursor) number() number {
-	digits := c.digits()
-	n := number{digits: len(digits)}
-	for _, digit := range digits {
-		n.value = n.value*10 + int(digit-'0')
-	}
-	return n
-}
-
-// pairAfter reads one of the marks and one or two digits, if they come next.
-func (c *cursor) pairAfter(marks string, value *int) bool {
-	if len(c.rest) == 0 || !oneOf(c.rest[0], marks) {
-		return false
-	}
-	ahead := cursor{rest: c.rest[1:]}
-	n := ahead.number()
-	if n.digits != 2 && (n.digits != 1 || c.rest[0] != ':') {
-		return false
-	}
-	*c, *value = ahead, n.value
-	return true
-}
-
-func (c *cursor) word() []byte {
-	n := 0
-	for n < len(c.rest) {
-		r, size := utf8.DecodeRune(c.rest[n:])
-		if !unicode.IsLetter(r) {
-			break
-		}
-		n += size
-	}
-	word := c.rest[:n]
-	c.rest = c.rest[n:]
-	return word
-}
-
-// meridiem reads AM, pm, a.m. or p. m.
-func (c *cursor) meridiem() (pm, ok bool) {
-	ahead := *c
-	word := ahead.word()
-	if len(word) == 1 {
-		if ahead.skip("."); !is(ahead.word(), "m") {
-			return false, false
-		}
-	} else if len(word) != 2 || word[1]|0x20 != 'm' {
-		return false, false
-	}
-	if letter := word[0] | 0x20; letter != 'a' && letter != 'p' {
-		return false, false
-	}
-	ahead.skip(".")
-	*c = ahead
-	return word[0]|0x20 == 'p', true
-}
-
-func is(word []byte, lower string) bool {
-	return len(word) == len(lower) && bytes.EqualFold(word, []byte(lower))
 }
