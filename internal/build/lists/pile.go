@@ -1,0 +1,124 @@
+package lists
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+// With this many, a partition of 240M rows is grouped within a few megabytes,
+// and the ends of a worker's chunks still fit in the cache.
+const (
+	partitionBits = 10
+	partitions    = 1 << partitionBits
+)
+
+func partitionOf(product []byte) int { return int(rankfile.Hash(product) >> (64 - partitionBits)) }
+
+// pile holds rows, partitioned by product and in no order within a partition.
+type pile struct {
+	store
+	mu     sync.Mutex
+	chunks [partitions][]chunk
+}
+
+func newPile(b *budget) *pile { return &pile{store: store{budget: b}} }
+
+// piler adds rows to a pile from one goroutine.
+type piler struct {
+	pile    *pile
+	buffers [partitions][]byte
+}
+
+func (p *piler) add(r *row) error {
+	partition := partitionOf(r.product)
+	// A partition's first chunk grows as it fills, so a small input stays small.
+	if size, n := p.pile.budget.chunkSize, len(p.buffers[partition]); n > 0 && n+r.maxSize() > size {
+		if err := p.put(partition); err != nil {
+			return err
+		}
+		if p.buffers[partition] == nil {
+			p.buffers[partition] = make([]byte, 0, size)
+		}
+	}
+	p.buffers[partition] = r.appendTo(p.buffers[partition])
+	return nil
+}
+
+func (p *piler) put(partition int) error {
+	c, spare, err := p.pile.put(p.buffers[partition])
+	if err != nil {
+		return err
+	}
+	p.buffers[partition] = spare
+	p.pile.mu.Lock()
+	defer p.pile.mu.Unlock()
+	p.pile.chunks[partition] = append(p.pile.chunks[partition], c)
+	return nil
+}
+
+func (p *piler) flush() error {
+	for partition, buffer := range &p.buffers {
+		if len(buffer) > 0 {
+			if err := p.put(partition); err != nil {
+				return err
+			}
+		}
+		p.buffers[partition] = nil
+	}
+	return nil
+}
+
+// each visits a partition's rows. A row's texts last until visit returns.
+func (p *pile) each(partition int, buffer *[]byte, visit func(*row)) error {
+	var r row
+	for _, c := range p.chunks[partition] {
+		data, err := p.get(c, buffer)
+		if err != nil {
+			return err
+		}
+		for len(data) > 0 {
+			data = r.decode(data)
+			visit(&r)
+		}
+	}
+	return nil
+}
+
+// evict moves the chunks that are in memory to disk.
+func (p *pile) evict() (err error) {
+	for _, chunks := range &p.chunks {
+		for i, c := range chunks {
+			if c.data == nil {
+				continue
+			}
+			if chunks[i], err = p.spill(c.data); err != nil {
+				return err
+			}
+		}
+	}
+	p.budget.free.Add(p.inMemory.Swap(0))
+	return nil
+}
+
+// eachPartition shares the partitions among the workers.
+func (b *build) eachPartition(ctx context.Context, stage string, visit func(worker, partition int) error) error {
+	g, ctx := errgroup.WithContext(ctx)
+	var taken atomic.Int64
+	for worker := range b.workers {
+		g.Go(func() error {
+			for n := taken.Add(1); n <= partitions && ctx.Err() == nil; n = taken.Add(1) {
+				b.Progress(stage, n, partitions)
+				if err := visit(worker, int(n-1)); err != nil {
+					return err
+				}
+			}
+			return ctx.Err()
+		})
+	}
+	return g.Wait()
+}

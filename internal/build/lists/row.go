@@ -1,0 +1,132 @@
+package lists
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math"
+
+	"github.com/salesrank/salesrank/internal/build/score"
+	"github.com/salesrank/salesrank/internal/build/tree"
+)
+
+// row is one line of a list, as it is kept between reading and writing.
+type row struct {
+	product []byte
+	title   []byte
+	node    tree.Node
+	rank    uint64
+	origin  origin
+	sales
+}
+
+// origin is a row's place in the input.
+type origin struct {
+	file uint32
+	line uint64
+}
+
+func (o origin) compare(p origin) int {
+	return cmp.Or(cmp.Compare(o.file, p.file), cmp.Compare(o.line, p.line))
+}
+
+// sales holds a row's figures. Those that it lacks are zero.
+type sales struct {
+	has   has
+	key   score.Key // with hasScore, Lo is the bits of a float64
+	units uint64
+}
+
+// has says which optional values a row has.
+type has uint8
+
+const (
+	hasScore has = 1 << iota
+	hasKey
+	hasUnits
+	hasTitle
+)
+
+func (s *sales) score() float64 {
+	if s.has&hasKey != 0 {
+		return s.key.Float64()
+	}
+	return math.Float64frombits(s.key.Lo)
+}
+
+// stored returns what a rankfile keeps of the score or key.
+func (s *sales) stored() float32 {
+	if s.has&hasKey != 0 {
+		return s.key.Float32()
+	}
+	return float32(s.score())
+}
+
+// maxSize bounds the length of the row's encoding.
+func (r *row) maxSize() int { return 64 + len(r.product) + len(r.title) }
+
+// appendTo encodes the row in about 20 bytes more than its product's id.
+func (r *row) appendTo(b []byte) []byte {
+	b = append(b, byte(r.has))
+	b = binary.AppendUvarint(b, uint64(r.node))
+	b = binary.AppendUvarint(b, r.rank)
+	b = binary.AppendUvarint(b, uint64(r.origin.file))
+	b = binary.AppendUvarint(b, r.origin.line)
+	b = appendText(b, r.product)
+	if r.has&(hasScore|hasKey) != 0 {
+		b = binary.LittleEndian.AppendUint64(b, r.key.Lo)
+	}
+	if r.has&hasKey != 0 {
+		b = binary.AppendUvarint(b, r.key.Hi)
+	}
+	if r.has&hasUnits != 0 {
+		b = binary.AppendUvarint(b, r.units)
+	}
+	if r.has&hasTitle != 0 {
+		b = appendText(b, r.title)
+	}
+	return b
+}
+
+// decode reads the row that b starts with, and returns the rest. The row's
+// texts point into b.
+func (r *row) decode(b []byte) []byte {
+	var node, file uint64
+	r.sales, r.title = sales{has: has(b[0])}, nil
+	node, b = cutNumber(b[1:])
+	r.rank, b = cutNumber(b)
+	file, b = cutNumber(b)
+	r.origin.line, b = cutNumber(b)
+	r.product, b = cutText(b)
+	r.node, r.origin.file = tree.Node(node), uint32(file)
+	if r.has&(hasScore|hasKey) != 0 {
+		r.key.Lo, b = binary.LittleEndian.Uint64(b), b[8:]
+	}
+	if r.has&hasKey != 0 {
+		r.key.Hi, b = cutNumber(b)
+	}
+	if r.has&hasUnits != 0 {
+		r.units, b = cutNumber(b)
+	}
+	if r.has&hasTitle != 0 {
+		r.title, b = cutText(b)
+	}
+	return b
+}
+
+// cutNumber is binary.Uvarint for bytes that we wrote, small enough to inline.
+func cutNumber(b []byte) (n uint64, rest []byte) {
+	for i := 0; ; i++ {
+		if n |= uint64(b[i]&0x7f) << (7 * i & 63); b[i] < 0x80 {
+			return n, b[i+1:]
+		}
+	}
+}
+
+func appendText(b, text []byte) []byte {
+	return append(binary.AppendUvarint(b, uint64(len(text))), text...)
+}
+
+func cutText(b []byte) (text, rest []byte) {
+	n, b := cutNumber(b)
+	return b[:n], b[n:]
+}
