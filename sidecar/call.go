@@ -1,0 +1,215 @@
+package sidecar
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/salesrank/salesrank/client"
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+// Limits on what one request may ask for.
+const (
+	maxBatch      = 1000
+	maxPageSize   = 1000
+	maxRadius     = 500
+	maxCategories = 25_000
+)
+
+const jsonType = "application/json"
+
+var (
+	etagHeader         = []byte("ETag")
+	cacheControlHeader = []byte("Cache-Control")
+	noCache            = []byte("no-cache")
+	noStore            = []byte("no-store")
+)
+
+// A call is one request and the answer being built for it. Calls are pooled, so
+// that a badge lookup allocates nothing.
+type call struct {
+	ctx   *fasthttp.RequestCtx
+	query *fasthttp.Args
+
+	body []byte // the response's own buffer, lent until finish
+	etag []byte // with its quotes; empty if the answer must not be stored
+
+	prepared *prepared // for the snapshot being read
+	products []string  // these may point into the request: do not keep them
+	badges   [][]client.Badge
+	key      []byte
+}
+
+var calls = sync.Pool{New: func() any { return new(call) }}
+
+func newCall(ctx *fasthttp.RequestCtx) *call {
+	c := calls.Get().(*call)
+	c.ctx, c.query = ctx, ctx.QueryArgs()
+	c.body = ctx.Response.SwapBody(nil)[:0]
+	return c
+}
+
+func (c *call) finish() {
+	c.ctx.Response.SwapBody(c.body)
+	clear(c.products)
+	*c = call{etag: c.etag[:0], products: c.products[:0], badges: c.badges, key: c.key[:0]}
+	calls.Put(c)
+}
+
+func (c *call) setETag(tag string) {
+	c.etag = append(append(append(c.etag[:0], '"'), tag...), '"')
+}
+
+// holdsETag reports whether an If-None-Match header names etag. The comparison
+// is the weak one, and no tag of ours has a quote inside.
+func holdsETag(header, etag []byte) bool {
+	return bytes.Contains(header, etag) || string(header) == "*"
+}
+
+// snapshot returns the version that c asks for, and starts the answer with its
+// name and time.
+func (s *Server) snapshot(c *call) (*client.Snapshot, error) {
+	snap, err := s.client.Snapshot()
+	version := c.query.Peek("version")
+	switch {
+	case len(version) > 0 && (err != nil || string(version) != snap.Version()):
+		if snap, err = s.client.SnapshotAt(string(version)); err != nil {
+			return nil, err
+		}
+		c.prepared = newPrepared(snap)
+	case err != nil:
+		return nil, err
+	default:
+		c.prepared = s.prepare(snap)
+	}
+	c.body = append(c.body, c.prepared.opening...)
+	c.setETag(snap.Tag())
+	return snap, nil
+}
+
+// list returns the snapshot that c asks for, filtered if it says so, and the
+// category within it.
+func (s *Server) list(c *call) (*client.Snapshot, client.Category, error) {
+	snap, err := s.snapshot(c)
+	if err != nil {
+		return nil, client.Category{}, err
+	}
+	if name := c.query.Peek("filter"); len(name) > 0 {
+		filters := *s.filters.Load()
+		filter := filters[string(name)]
+		if filter == nil {
+			return nil, client.Category{}, badf("no filter %.100q: this sidecar has %q", name, slices.Sorted(maps.Keys(filters)))
+		}
+		if snap, err = snap.Filter(filter); err != nil {
+			return nil, client.Category{}, err
+		}
+		c.setETag(snap.Tag())
+	}
+	category, err := snap.Category(c.category())
+	return snap, category, err
+}
+
+func (c *call) category() string {
+	if id := c.query.Peek("category"); len(id) > 0 {
+		return string(id)
+	}
+	return client.Overall
+}
+
+// number reads a whole number from the query.
+func (c *call) number(name string, absent, least, most int) (int, error) {
+	text := c.query.Peek(name)
+	if len(text) == 0 {
+		return absent, nil
+	}
+	n, err := strconv.Atoi(string(text))
+	if err != nil || n < least || n > most {
+		return 0, badf("%s is %.40q: want a whole number from %d to %d", name, text, least, most)
+	}
+	return n, nil
+}
+
+// paging reads page and size.
+func (c *call) paging(usualSize, maxSize int) (page, size int, err error) {
+	if page, err = c.number("page", 1, 1, 1<<31-1); err != nil {
+		return 0, 0, err
+	}
+	size, err = c.number("size", usualSize, 1, maxSize)
+	return page, size, err
+}
+
+// product reads the one product of a route that takes no batch.
+func (c *call) product() (string, error) {
+	if err := c.readProducts(); err != nil {
+		return "", err
+	}
+	if len(c.products) != 1 {
+		return "", badf("%d products, and this route takes one: /v1/badges takes many", len(c.products))
+	}
+	return c.products[0], nil
+}
+
+// readProducts fills c.products from the query or, for a POST, from the body.
+func (c *call) readProducts() error {
+	if c.ctx.IsPost() {
+		if err := c.readPostedProducts(); err != nil {
+			return err
+		}
+	} else {
+		for name, value := range c.query.All() {
+			if string(name) == "product" {
+				c.products = append(c.products, borrow(value))
+			}
+		}
+		if len(c.products) == 0 {
+			return badf("no product: add ?product=ID")
+		}
+	}
+	if len(c.products) > maxBatch {
+		return badf("%d products: ask for at most %d at a time", len(c.products), maxBatch)
+	}
+	for i, id := range c.products {
+		switch {
+		case id == "":
+			return badf("product %d is empty", i+1)
+		case len(id) > rankfile.MaxTextBytes:
+			return badf("product %d has %d bytes: an id has at most %d", i+1, len(id), rankfile.MaxTextBytes)
+		case !utf8.ValidString(id):
+			return badf("product %.100q is not UTF-8", id)
+		}
+	}
+	return nil
+}
+
+func (c *call) readPostedProducts() error {
+	const want = `want {"products": ["ID", ...]}`
+	if c.query.Has("product") {
+		return badf("a POST names its products in the body, not the query: %s", want)
+	}
+	body := bytes.TrimPrefix(c.ctx.PostBody(), []byte("\ufeff"))
+	if !utf8.Valid(body) { // encoding/json would mend it, and so change an id
+		return badf("the body is not UTF-8: %s", want)
+	}
+	var posted struct {
+		Products []string `json:"products"`
+	}
+	err := json.Unmarshal(body, &posted)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return badf("the body has a misplaced %s near byte %d: %s, with each id in quotes", wrong.Value, wrong.Offset, want)
+	} else if err != nil {
+		return badf("the body is not JSON (%v): %s", err, want)
+	}
+	if posted.Products == nil {
+		return badf("the body has no products: %s", want)
+	}
+	c.products = append(c.products, posted.Products...)
+	return nil
+}

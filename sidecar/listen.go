@@ -1,0 +1,156 @@
+package sidecar
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"net"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/valyala/fasthttp"
+)
+
+// Limits on connections.
+const (
+	maxBodyBytes   = 1 << 20
+	maxHeaderBytes = 64 << 10 // with the URL: enough for a full batch of UUIDs
+	maxConnections = 4096     // for each listener
+
+	requestTimeout = 10 * time.Second
+	idleTimeout    = 2 * time.Minute // longer than HTTP clients' pools keep a connection
+	drainTimeout   = 5 * time.Second
+	lingerTimeout  = 2 * time.Second
+)
+
+// Listen listens on "host:port", which may be IPv6, or on "unix:PATH".
+//
+// A socket that a killed process left at PATH is replaced. Like a loopback port,
+// the new one is open to every user, so its directory decides who can connect.
+func Listen(address string) (net.Listener, error) {
+	path, isSocket := strings.CutPrefix(address, "unix:")
+	if !isSocket {
+		if _, _, err := net.SplitHostPort(address); err != nil {
+			return nil, fmt.Errorf("cannot listen on %q: want HOST:PORT or unix:PATH", address)
+		}
+		return net.Listen("tcp", address)
+	}
+	if path == "" {
+		return nil, fmt.Errorf("cannot listen on %q: want a path after it", address)
+	}
+	if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
+		if conn, err := net.DialTimeout("unix", path, time.Second); err == nil {
+			conn.Close()
+		} else if errors.Is(err, syscall.ECONNREFUSED) {
+			os.Remove(path) // if this fails, so does listening
+		}
+	}
+	ln, err := net.Listen("unix", path)
+	if err != nil || path[0] == '@' { // an abstract socket has no file
+		return ln, err
+	}
+	if err := os.Chmod(path, 0o666); err != nil {
+		ln.Close()
+		return nil, err
+	}
+	return ln, nil
+}
+
+// Serve answers on ln until ctx ends. It then closes ln, gives the requests
+// under way five seconds to finish, and returns nil.
+func (s *Server) Serve(ctx context.Context, ln net.Listener) error {
+	return s.serve(ctx, ln, s.Handle)
+}
+
+// ServeAdmin is like Serve but offers only /healthz, /readyz and /metrics,
+// which show no sales figures.
+func (s *Server) ServeAdmin(ctx context.Context, ln net.Listener) error {
+	return s.serve(ctx, ln, func(request *fasthttp.RequestCtx) { s.handle(request, true) })
+}
+
+func (s *Server) serve(ctx context.Context, ln net.Listener, handler fasthttp.RequestHandler) error {
+	defer ln.Close() // fasthttp does not, if it is shut down before it has started
+	server := &fasthttp.Server{
+		Handler:       handler,
+		ErrorHandler:  s.refuseUnread,
+		ExpectHandler: s.expect,
+		Logger:        slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelWarn),
+
+		Concurrency:        maxConnections,
+		MaxRequestBodySize: maxBodyBytes,
+		ReadBufferSize:     maxHeaderBytes,
+		WriteBufferSize:    32 << 10, // most answers leave in one write
+		ReadTimeout:        s.timeout,
+		WriteTimeout:       s.timeout,
+		IdleTimeout:        idleTimeout,
+
+		CloseOnShutdown:              true,
+		DisablePreParseMultipartForm: true, // it would write temporary files
+		LazyRequestTime:              true,
+		NoDefaultServerHeader:        true,
+		SecureErrorLogMessage:        true, // keeps requests' bytes out of the log
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(ln) }()
+	var err error
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+	}
+	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+	defer cancel()
+	if errors.Is(server.ShutdownWithContext(drain), context.DeadlineExceeded) {
+		s.options.Logger.Warn("stopped with requests unfinished", "address", ln.Addr().String())
+	}
+	return err
+}
+
+var errBodyTooLarge = refusef(fasthttp.StatusRequestEntityTooLarge, "the body is over %d bytes: send fewer products at a time", maxBodyBytes)
+
+// expect answers a client that asks before it sends its body.
+func (s *Server) expect(ctx *fasthttp.RequestCtx) int {
+	if ctx.Request.Header.ContentLength() > maxBodyBytes {
+		s.fail(ctx, s.unrouted, errBodyTooLarge)
+		return ctx.Response.StatusCode()
+	}
+	// fasthttp writes "100 Continue" under the last answer's deadline, which may be long past.
+	_ = ctx.Conn().SetWriteDeadline(time.Now().Add(s.timeout))
+	return fasthttp.StatusContinue
+}
+
+// refuseUnread answers a request that could not be read to its end.
+func (s *Server) refuseUnread(ctx *fasthttp.RequestCtx, err error) {
+	_, longHeader := errors.AsType[*fasthttp.ErrSmallBuffer](err)
+	var slow interface{ Timeout() bool }
+	switch {
+	case errors.Is(err, fasthttp.ErrBodyTooLarge):
+		err = errBodyTooLarge
+	case longHeader:
+		err = refusef(fasthttp.StatusRequestHeaderFieldsTooLarge, "the URL and headers are over %d bytes: POST the products instead", maxHeaderBytes)
+	case errors.As(err, &slow) && slow.Timeout():
+		err = refusef(fasthttp.StatusRequestTimeout, "the request took over %v to arrive", s.timeout)
+	default:
+		err = badf("not a valid HTTP/1.1 request: %v", err)
+	}
+	s.fail(ctx, s.unrouted, err)
+
+	// Closing a connection with bytes unread resets it, and a client that is still
+	// sending would see that and not the reason. So answer here, hang up this
+	// direction, which also stops fasthttp from answering again, and read on a little.
+	conn, ok := ctx.Conn().(interface {
+		net.Conn
+		CloseWrite() error
+	})
+	if !ok || conn.SetDeadline(time.Now().Add(lingerTimeout)) != nil {
+		return
+	}
+	ctx.SetConnectionClose()
+	if _, err := ctx.Response.WriteTo(conn); err == nil && conn.CloseWrite() == nil {
+		_, _ = io.Copy(io.Discard, conn)
+	}
+}

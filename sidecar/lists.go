@@ -1,0 +1,186 @@
+package sidecar
+
+import (
+	"encoding/binary"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/dgraph-io/ristretto/v2"
+
+	"github.com/salesrank/salesrank/client"
+)
+
+// newPageCache makes the cache of rendered pages. Ristretto adds its own
+// overhead to each entry's cost, and tells byte keys apart by 128 bits of hash.
+func newPageCache(budget int64) (*ristretto.Cache[[]byte, []byte], error) {
+	const usualPageBytes = 4096
+	return ristretto.NewCache(&ristretto.Config[[]byte, []byte]{
+		MaxCost:     budget,
+		NumCounters: min(max(10*(budget/usualPageBytes), 1000), 1<<24), // ten for each entry, as it advises
+		BufferItems: 64,
+	})
+}
+
+func (s *Server) ranking(c *call) error {
+	number, size, err := c.paging(50, maxPageSize)
+	if err != nil {
+		return err
+	}
+	snap, category, err := s.list(c)
+	if err != nil {
+		return err
+	}
+	if s.pages != nil {
+		// The ETag names the version, the hidden set and the filter, so nothing
+		// needs invalidating: pages that are no longer asked for get evicted.
+		c.key = append(c.key, c.etag...)
+		c.key = binary.BigEndian.AppendUint32(c.key, uint32(number))
+		c.key = binary.BigEndian.AppendUint32(c.key, uint32(size))
+		c.key = append(c.key, category.ID...)
+		if body, ok := s.pages.Get(c.key); ok {
+			s.metrics.cacheHits.Inc()
+			c.body = append(c.body[:0], body...)
+			return nil
+		}
+		s.metrics.cacheMisses.Inc()
+	}
+
+	page, err := snap.Page(category.ID, number, size)
+	if err != nil {
+		return err
+	}
+	c.appendCategory(category)
+	if err := c.appendBreadcrumbs(snap, category.ID); err != nil {
+		return err
+	}
+	c.appendPaging(number, size, page.Total)
+	c.body = append(appendRows(c.body, `,"rows":`, page.Rows), "}\n"...)
+	if s.pages != nil {
+		body := slices.Clone(c.body)
+		s.pages.Set(c.key, body, int64(cap(body))) // hashes the key now, and may decline
+	}
+	return nil
+}
+
+func (s *Server) around(c *call) error {
+	product, err := c.product()
+	if err != nil {
+		return err
+	}
+	radius, err := c.number("radius", 5, 0, maxRadius)
+	if err != nil {
+		return err
+	}
+	snap, category, err := s.list(c)
+	if err != nil {
+		return err
+	}
+	rows, err := snap.Around(category.ID, product, radius)
+	if err != nil {
+		return err
+	}
+	c.appendCategory(category)
+	c.body = appendText(c.body, `,"product":`, product)
+	c.body = append(appendRows(c.body, `,"rows":`, rows), "}\n"...)
+	return nil
+}
+
+func (s *Server) movers(c *call) error {
+	size, err := c.number("size", 50, 1, maxPageSize)
+	if err != nil {
+		return err
+	}
+	snap, category, err := s.list(c)
+	if err != nil {
+		return err
+	}
+	movers, err := snap.Movers(category.ID)
+	if err != nil {
+		return err
+	}
+	c.appendCategory(category)
+	c.body = appendText(c.body, `,"previous_version":`, snap.Previous())
+	c.body = appendRows(c.body, `,"climbers":`, movers.Climbers[:min(size, len(movers.Climbers))])
+	c.body = appendRows(c.body, `,"entries":`, movers.Entries[:min(size, len(movers.Entries))])
+	c.body = append(c.body, "}\n"...)
+	return nil
+}
+
+func (s *Server) categories(c *call) error {
+	number, size, err := c.paging(maxCategories, maxCategories)
+	if err != nil {
+		return err
+	}
+	snap, err := s.snapshot(c)
+	if err != nil {
+		return err
+	}
+	parent := string(c.query.Peek("parent"))
+	if err := c.appendBreadcrumbs(snap, parent); err != nil {
+		return err
+	}
+	categories := snap.Categories()
+	if c.query.Has("parent") {
+		categories = snap.Children(parent)
+	}
+	if text := c.query.Peek("search"); len(text) > 0 {
+		categories = search(categories, string(text))
+	}
+
+	c.body = append(c.body, `,"categories":[`...)
+	total := 0
+	for category := range categories {
+		if total/size+1 == number {
+			c.body = appendNames(append(separate(c.body), '{'), category.ID, category.Name, category.Path)
+			c.body = appendText(c.body, `,"parent":`, category.Parent)
+			c.body = append(appendInt(c.body, `,"total":`, category.Size), '}')
+		}
+		total++
+	}
+	c.body = append(c.body, ']')
+	c.appendPaging(number, size, total)
+	c.body = append(c.body, "}\n"...)
+	return nil
+}
+
+// search keeps the categories whose id is text or whose name contains it in any
+// letter case: first those that it names in full, then the rest.
+func search(categories iter.Seq[client.Category], text string) iter.Seq[client.Category] {
+	lower := strings.ToLower(text)
+	var whole, partial []client.Category
+	for category := range categories {
+		if name := strings.ToLower(category.Name); name == lower || category.ID == text {
+			whole = append(whole, category)
+		} else if strings.Contains(name, lower) {
+			partial = append(partial, category)
+		}
+	}
+	return slices.Values(append(whole, partial...))
+}
+
+func (c *call) appendCategory(category client.Category) {
+	c.body = appendNames(append(c.body, ','), category.ID, category.Name, category.Path)
+}
+
+func (c *call) appendPaging(number, size, total int) {
+	c.body = appendInt(c.body, `,"page":`, number)
+	c.body = appendInt(c.body, `,"size":`, size)
+	c.body = appendInt(c.body, `,"total":`, total)
+}
+
+// appendBreadcrumbs appends the way down to a category, or no steps for "".
+func (c *call) appendBreadcrumbs(snap *client.Snapshot, id string) error {
+	c.body = append(c.body, `,"breadcrumbs":[`...)
+	if id != "" {
+		steps, err := snap.Breadcrumbs(id)
+		if err != nil {
+			return err
+		}
+		for _, step := range steps {
+			c.body = append(appendNames(append(separate(c.body), '{'), step.ID, step.Name, ""), '}')
+		}
+	}
+	c.body = append(c.body, ']')
+	return nil
+}

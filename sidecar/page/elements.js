@@ -1,0 +1,62 @@
+// Building and wording. A shop's text only ever becomes a text node or an
+// attribute's value: nothing on this page parses HTML.
+
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") element.addEventListener(name, value);
+    else if (value !== false && value !== undefined) element.setAttribute(name, value);
+  }
+  element.append(...children.flat().filter(Boolean));
+  return element;
+}
+
+// h makes an element. A function among the attributes listens to that event,
+// and a false or empty child is left out.
+export const h = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+
+export const svg = (tag, attributes = {}, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+// redraw replaces an element's content and keeps the keyboard's place in it.
+export function redraw(element, ...children) {
+  const key = (control) => control.id || control.dataset.key;
+  const focused = element.contains(document.activeElement) && document.activeElement !== element;
+  const wanted = focused && key(document.activeElement);
+  element.replaceChildren(...children.flat().filter(Boolean));
+  if (!focused) return;
+  const same = [...element.querySelectorAll("a[href], input, select")].find((control) => key(control) === wanted);
+  (same ?? (element.hasAttribute("tabindex") ? element : element.querySelector("a")))?.focus({ preventScroll: true });
+}
+
+const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const tenths = new Intl.NumberFormat("en", { minimumFractionDigits: 1, maximumFractionDigits: 1 });
+const small = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 });
+const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+
+export const number = (n) => whole.format(n);
+export const score = (n) => (Math.abs(n) < 1 ? small : tenths).format(n);
+export const compact = (n) => (n < 10000 ? whole : short).format(n);
+export const count = (n, one, many = one + "s") => `${number(n)} ${n === 1 ? one : many}`;
+export const listName = ({ category, name }) => (category === "overall" && name === "overall" ? "Whole shop" : name);
+
+export const moment = (time, style = { dateStyle: "medium", timeStyle: "short" }) =>
+  new Date(time).toLocaleString(undefined, style);
+
+export function age(seconds) {
+  if (seconds < -60) return "ahead of this clock";
+  if (seconds < 60) return "just now";
+  if (seconds < 7200) return count(Math.floor(seconds / 60), "minute") + " old";
+  if (seconds < 172800) return count(Math.floor(seconds / 3600), "hour") + " old";
+  return count(Math.floor(seconds / 86400), "day") + " old";
+}
+
+// change shows a move since the version before, by shape as well as by colour.
+export function change({ rank, previous }) {
+  const mark = (kind, label, text) => h("span", { class: "change " + kind, role: "img", "aria-label": label, title: label }, text);
+  if (!previous) return mark("new", "new in this list", "new");
+  if (previous === rank) return mark("level", "no change", "–");
+  const by = compact(Math.abs(previous - rank));
+  return previous > rank
+    ? mark("up", `up from #${number(previous)}`, by)
+    : mark("down", `down from #${number(previous)}`, by);
+}

@@ -1,0 +1,88 @@
+// The category tree and the list beside it.
+
+import { change, compact, count, h, listName, number, score } from "./elements.js";
+import { link, pageSize } from "./place.js";
+
+const categoryLink = (category) => link({ category, page: 1 });
+
+// tree shows the way down to the current category and the categories below it
+// or, for a leaf, beside it. branch is an answer of /v1/categories.
+export function tree(branch, current, overall) {
+  const entry = (category, kind) =>
+    h("li", { class: kind },
+      h("a", { href: categoryLink(category.category), "data-key": category.category, "aria-current": category.category === current && "page" },
+        h("span", {}, listName(category)),
+        kind !== "above" && "total" in category && h("small", {}, compact(category.total))));
+  const above = [overall, ...branch.breadcrumbs].filter(Boolean);
+  const below = branch.categories.filter(({ category }) => category !== "overall");
+  const more = branch.total - branch.categories.length;
+  return [
+    !overall && above.length > 0 && h("li", { class: "above" }, h("a", { href: categoryLink("") }, "All categories")),
+    ...above.map((category) => entry(category, category === above.at(-1) ? "open" : "above")),
+    ...below.map((category) => entry(category, above.length ? "below" : "")),
+    more > 0 && h("li", { class: "more" }, `${number(more)} more: search by name`),
+  ];
+}
+
+export function matches(categories) {
+  return categories.map((category) =>
+    h("li", {}, h("a", { href: link({ category: category.category, page: 1 }) },
+      h("span", {}, listName(category)), category.path && h("small", {}, category.path))));
+}
+
+export function heading(place, ranking, status) {
+  const tab = (view, text) =>
+    h("a", { id: "tab-" + view, href: link({ view, page: 1 }), "aria-current": place.view === view && "page" }, text);
+  const filters = place.view === "list" && status.filters.length > 0 &&
+    h("select", { id: "filter", "aria-label": "Filter", change: (event) => { location.hash = link({ filter: event.target.value, page: 1 }); } },
+      h("option", { value: "" }, "All products"),
+      status.filters.map((name) => h("option", { value: name, selected: name === place.filter }, name)));
+  const above = (ranking.breadcrumbs ?? []).slice(0, -1);
+  return [
+    h("div", { class: "heading" },
+      above.length > 0 && h("ol", { class: "crumbs", "aria-label": "Breadcrumbs" },
+        above.map(({ category, name }) => h("li", {}, h("a", { href: categoryLink(category), "data-key": "crumb " + category }, name)))),
+      h("h1", {}, listName(ranking)),
+      h("p", {}, count(ranking.total, "ranked product"))),
+    h("div", { class: "tabs" }, tab("list", "Best sellers"), tab("climbers", "Movers"), tab("entries", "New entries"), filters),
+  ];
+}
+
+export const empty = (title, text) => h("div", { class: "empty" }, h("strong", {}, title), h("p", {}, text));
+
+// table lists rows, leaving out the columns that none of them fills.
+export function table(rows, place, compared) {
+  const scored = rows.some((row) => "score" in row);
+  const sold = rows.some((row) => "units" in row);
+  const best = Math.max(...rows.map((row) => row.score ?? 0));
+  const bar = (row) => {
+    const element = h("span", { class: "bar" });
+    element.style.setProperty("--share", best > 0 ? Math.max(0, row.score) / best : 0);
+    return element;
+  };
+  const column = (kind, text) => h("th", { class: kind, scope: "col" }, text);
+  return h("table", {},
+    h("thead", {}, h("tr", {},
+      column("rank", "Rank"), compared && column("move", "Move"), column("name", "Product"),
+      scored && column("score", "Score"), sold && column("units", "Units"))),
+    h("tbody", {}, rows.map((row) =>
+      h("tr", { class: row.product === place.product && "chosen" },
+        h("td", { class: "rank" }, h("span", { class: row.rank <= 3 && "medal place-" + row.rank }, number(row.rank))),
+        compared && h("td", { class: "move" }, change(row)),
+        h("td", { class: "name" },
+          h("a", { href: link({ product: row.product }), "data-key": "row " + row.product, title: row.title }, row.title || row.product),
+          row.title && row.title !== row.product && h("code", {}, row.product)),
+        scored && h("td", { class: "score" }, "score" in row && h("div", {}, score(row.score), bar(row))),
+        sold && h("td", { class: "units" }, "units" in row && number(row.units))))));
+}
+
+export function pager(page, total) {
+  const last = Math.max(1, Math.ceil(total / pageSize));
+  if (last === 1 && page === 1) return false;
+  const step = (id, text, to) => h("a", { id, href: to >= 1 && to <= last && link({ page: to }) }, text);
+  const jump = (event) => { location.hash = link({ page: Math.min(last, Math.max(1, Math.floor(event.target.valueAsNumber) || 1)) }); };
+  return h("div", { class: "pager" },
+    step("previous", "← Previous", Math.min(page - 1, last)),
+    h("label", {}, "Page ", h("input", { id: "page", type: "number", min: 1, max: last, value: page, change: jump }), ` of ${number(last)}`),
+    step("next", "Next →", page + 1));
+}

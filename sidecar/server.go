@@ -1,0 +1,239 @@
+// Package sidecar serves a client's ranks over HTTP: a read-only JSON API for
+// storefronts in any language, a page for people, probes and Prometheus metrics.
+//
+// The routes are described at /openapi.json and in docs/http.md.
+package sidecar
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/dgraph-io/ristretto/v2"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/valyala/fasthttp"
+
+	"github.com/salesrank/salesrank/client"
+	"github.com/salesrank/salesrank/sidecar/follower"
+)
+
+// Options configure a Server. The zero value is ready to use.
+type Options struct {
+	// Logger hears of failed requests and connections. Nil discards.
+	Logger *slog.Logger
+
+	// CacheBytes is the budget for rendered ranking pages. Zero means 32 MiB,
+	// and a negative number no cache.
+	CacheBytes int64
+
+	// CacheMaxAge is how long an HTTP cache may reuse an answer without asking
+	// again, and so how much later it may show a new version or drop a hidden
+	// product. With zero it always asks, which an ETag makes cheap.
+	CacheMaxAge time.Duration
+
+	// History is the most versions that /v1/history reads. Zero means 24. Give
+	// the client as many in [client.KeepOpen], or each request opens and checks
+	// their files again.
+	History int
+
+	// Follower, if it fills the client's directory, is reported in /v1/status
+	// and /metrics. The caller runs it.
+	Follower *follower.Follower
+
+	// ListError, if not nil, says why the hidden products or a filter could not
+	// be brought up to date, for /v1/status and /metrics.
+	ListError func() error
+}
+
+// A Server answers HTTP requests from a client. It is safe for concurrent use.
+type Server struct {
+	client       *client.Client
+	options      Options
+	cacheControl []byte
+	timeout      time.Duration // for reading a request, and for writing an answer
+	started      time.Time
+
+	routes   map[string]*route
+	unrouted *route
+	metrics  *metrics
+	pages    *ristretto.Cache[[]byte, []byte] // nil without a cache
+	prepared atomic.Pointer[prepared]
+
+	filters     atomic.Pointer[map[string]*client.Filter] // replaced, never changed
+	filtersEdit sync.Mutex
+}
+
+// A route is a path and what answers it.
+type route struct {
+	answer      func(*Server, *call) error
+	contentType string // JSON if empty
+	post        bool   // besides GET and HEAD
+	admin       bool   // also offered by ServeAdmin
+	label       string // in metrics: the path if empty
+	duration    prometheus.Observer
+}
+
+// New returns a server for c, which stays the caller's to close.
+func New(c *client.Client, options Options) (*Server, error) {
+	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
+	options.History = max(1, cmp.Or(options.History, 24))
+	s := &Server{client: c, options: options, cacheControl: noCache, timeout: requestTimeout, started: time.Now()}
+	if seconds := int64(options.CacheMaxAge.Seconds()); seconds > 0 {
+		s.cacheControl = fmt.Appendf(nil, "max-age=%d", seconds)
+	}
+	s.filters.Store(&map[string]*client.Filter{})
+	s.metrics = newMetrics(s)
+
+	s.routes = map[string]*route{
+		"/v1/badges":     {answer: (*Server).badges, post: true},
+		"/v1/best":       {answer: (*Server).best, post: true},
+		"/v1/rank":       {answer: (*Server).rank},
+		"/v1/history":    {answer: (*Server).history},
+		"/v1/ranking":    {answer: (*Server).ranking},
+		"/v1/around":     {answer: (*Server).around},
+		"/v1/movers":     {answer: (*Server).movers},
+		"/v1/categories": {answer: (*Server).categories},
+		"/v1/status":     {answer: (*Server).status},
+		"/healthz":       {answer: (*Server).alive, admin: true},
+		"/readyz":        {answer: (*Server).ready, admin: true},
+		"/metrics":       {answer: (*Server).scrape, admin: true, contentType: metricsType},
+	}
+	if err := addFiles(s.routes); err != nil {
+		return nil, err
+	}
+	for path, r := range s.routes {
+		r.contentType = cmp.Or(r.contentType, jsonType)
+		r.label = cmp.Or(r.label, path)
+		r.duration = s.metrics.durations.WithLabelValues(r.label)
+	}
+	s.unrouted = &route{label: "other", duration: s.metrics.durations.WithLabelValues("other")}
+
+	if budget := cmp.Or(options.CacheBytes, 32<<20); budget > 0 {
+		var err error
+		if s.pages, err = newPageCache(budget); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// Close frees the page cache. Call it once Serve has returned.
+func (s *Server) Close() {
+	s.pages.Close()
+}
+
+// SetFilter offers f to requests that say filter=name, in place of any filter
+// of that name. A nil f withdraws it.
+func (s *Server) SetFilter(name string, f *client.Filter) {
+	s.filtersEdit.Lock()
+	defer s.filtersEdit.Unlock()
+	filters := maps.Clone(*s.filters.Load())
+	if filters[name] = f; f == nil {
+		delete(filters, name)
+	}
+	s.filters.Store(&filters)
+}
+
+// Handle answers one request. It is for a fasthttp server of the caller's own,
+// which must then limit bodies and slow clients as [Server.Serve] does.
+func (s *Server) Handle(ctx *fasthttp.RequestCtx) {
+	s.handle(ctx, false)
+}
+
+func (s *Server) handle(ctx *fasthttp.RequestCtx, adminOnly bool) {
+	start := time.Since(s.started) // reads one clock, where time.Now reads two
+	r := s.routes[string(ctx.Path())]
+	var err error
+	switch {
+	case adminOnly && (r == nil || !r.admin):
+		r, err = s.unrouted, refusef(fasthttp.StatusNotFound, "this address offers only /healthz, /readyz and /metrics")
+	case r == nil:
+		r, err = s.unrouted, refusef(fasthttp.StatusNotFound, "no route %.100q: /openapi.json lists them", ctx.Path())
+	case ctx.IsGet() || ctx.IsHead() || r.post && ctx.IsPost():
+		err = s.answer(ctx, r)
+	default:
+		allowed := "GET, HEAD"
+		if r.post {
+			allowed += ", POST"
+		}
+		ctx.Response.Header.Set(fasthttp.HeaderAllow, allowed)
+		err = refusef(fasthttp.StatusMethodNotAllowed, "%s takes only %s", ctx.Path(), allowed)
+	}
+	if err != nil {
+		s.fail(ctx, r, err)
+	}
+	r.duration.Observe((time.Since(s.started) - start).Seconds())
+}
+
+// answer runs a route. It turns a panic into an error, since fasthttp would let
+// it end the process.
+func (s *Server) answer(ctx *fasthttp.RequestCtx, r *route) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			s.options.Logger.Error("request panicked", "route", r.label, "panic", p, "stack", string(debug.Stack()))
+			err = refusef(fasthttp.StatusInternalServerError, "internal error: see the sidecar's log")
+		}
+	}()
+	c := newCall(ctx)
+	defer c.finish()
+	if err := r.answer(s, c); err != nil {
+		return err
+	}
+
+	header := &ctx.Response.Header
+	header.SetContentType(r.contentType)
+	if len(c.etag) == 0 || ctx.IsPost() {
+		header.SetCanonical(cacheControlHeader, noStore)
+		return nil
+	}
+	header.SetCanonical(cacheControlHeader, s.cacheControl)
+	header.SetCanonical(etagHeader, c.etag)
+	if holdsETag(ctx.Request.Header.Peek(fasthttp.HeaderIfNoneMatch), c.etag) {
+		ctx.SetStatusCode(fasthttp.StatusNotModified) // fasthttp sends no body with it
+	}
+	return nil
+}
+
+// A refusal is an error with its own HTTP status.
+type refusal struct {
+	status int
+	error
+}
+
+func refusef(status int, format string, args ...any) error {
+	return refusal{status, fmt.Errorf(format, args...)}
+}
+
+func badf(format string, args ...any) error {
+	return refusef(fasthttp.StatusBadRequest, format, args...)
+}
+
+// fail replaces the answer with an error.
+func (s *Server) fail(ctx *fasthttp.RequestCtx, r *route, err error) {
+	status := fasthttp.StatusInternalServerError
+	refused, isRefusal := errors.AsType[refusal](err)
+	switch {
+	case isRefusal:
+		status = refused.status
+	case errors.Is(err, client.ErrUnknownCategory):
+		status = fasthttp.StatusNotFound
+	case errors.Is(err, client.ErrVersionGone):
+		status = fasthttp.StatusGone
+	case errors.Is(err, client.ErrNotReady), errors.Is(err, client.ErrStale),
+		errors.Is(err, client.ErrCorrupt), errors.Is(err, client.ErrClosed):
+		status = fasthttp.StatusServiceUnavailable
+	default:
+		s.options.Logger.Error("request failed", "route", r.label, "error", err)
+	}
+	s.metrics.countError(r.label, status)
+	ctx.SetStatusCode(status)
+	ctx.SetContentType(jsonType)
+	ctx.Response.Header.SetCanonical(cacheControlHeader, noStore)
+	ctx.SetBody(append(appendString([]byte(`{"error":`), err.Error()), "}\n"...))
+}

@@ -1,0 +1,137 @@
+package sidecar
+
+import (
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/salesrank/salesrank/client"
+)
+
+// report is the answer of /v1/status. Unlike the lookups, it is not hot enough
+// to be rendered by hand.
+type report struct {
+	versionReport
+	Ready      bool    `json:"ready"`
+	Stale      bool    `json:"stale"`
+	AgeSeconds float64 `json:"age_seconds"`
+	Error      string  `json:"error,omitempty"`
+
+	Name            string `json:"name"`
+	Rules           string `json:"rules"`
+	PreviousVersion string `json:"previous_version"`
+	Products        int    `json:"products"`
+	Hidden          int    `json:"hidden"`
+	Tag             string `json:"tag"`
+
+	LoadedAt     time.Time       `json:"loaded_at,omitzero"`
+	NextVersion  string          `json:"next_version,omitempty"`
+	NextAt       time.Time       `json:"next_at,omitzero"`
+	Versions     []versionReport `json:"versions"`
+	Filters      []string        `json:"filters"`
+	Mapped       int             `json:"mapped"`
+	Swaps        uint64          `json:"swaps"`
+	LoadFailures uint64          `json:"load_failures"`
+	Follower     *followerReport `json:"follower,omitempty"`
+}
+
+type versionReport struct {
+	Version string    `json:"version,omitempty"`
+	AsOf    time.Time `json:"as_of,omitzero"`
+}
+
+type followerReport struct {
+	Store           string    `json:"store"`
+	Sequence        int64     `json:"sequence"`
+	Pinned          bool      `json:"pinned"`
+	LastSync        time.Time `json:"last_sync,omitzero"`
+	Error           string    `json:"error,omitempty"`
+	Failures        uint64    `json:"failures"`
+	FullInstalls    uint64    `json:"full_installs"`
+	PatchInstalls   uint64    `json:"patch_installs"`
+	PatchFailures   uint64    `json:"patch_failures"`
+	DownloadedBytes uint64    `json:"downloaded_bytes"`
+	DiskBytes       int64     `json:"disk_bytes"`
+}
+
+func (s *Server) report() report {
+	// The two are read one after the other: read again if a swap came between.
+	status := s.client.Status()
+	snap, err := s.client.Snapshot()
+	for err == nil && snap.Version() != status.Version {
+		status = s.client.Status()
+		snap, err = s.client.Snapshot()
+	}
+	r := report{
+		versionReport: versionReport{status.Version, status.AsOf.UTC()},
+		Ready:         status.Version != "",
+		Stale:         status.Stale,
+		AgeSeconds:    status.Age.Round(time.Millisecond).Seconds(),
+		Error:         errorText(errors.Join(status.Err, s.listError())),
+		Hidden:        status.Hidden,
+		LoadedAt:      status.LoadedAt.UTC(),
+		NextVersion:   status.Next,
+		NextAt:        status.NextAt.UTC(),
+		Versions:      []versionReport{},
+		Filters:       slices.AppendSeq([]string{}, maps.Keys(*s.filters.Load())),
+		Mapped:        status.Mapped,
+		Swaps:         status.Swaps,
+		LoadFailures:  status.Failures,
+	}
+	slices.Sort(r.Filters)
+	if err == nil {
+		r.Name, r.Rules, r.PreviousVersion, r.Products, r.Tag = snap.Name(), snap.Rules(), snap.Previous(), snap.Len(), snap.Tag()
+	}
+	for _, v := range s.client.Versions() {
+		r.Versions = append(r.Versions, versionReport{v.Name, v.AsOf.UTC()})
+	}
+	if s.options.Follower != nil {
+		f := s.options.Follower.Status()
+		r.Follower = &followerReport{
+			Store: f.Store, Sequence: f.Sequence, Pinned: f.Pinned, LastSync: f.LastSync.UTC(), Error: errorText(f.Err),
+			Failures: f.Failures, FullInstalls: f.FullInstalls, PatchInstalls: f.PatchInstalls, PatchFailures: f.PatchFailures,
+			DownloadedBytes: f.DownloadedBytes, DiskBytes: f.DiskBytes,
+		}
+	}
+	return r
+}
+
+func (s *Server) listError() error {
+	if s.options.ListError == nil {
+		return nil
+	}
+	return s.options.ListError()
+}
+
+func errorText(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}
+
+func (s *Server) status(c *call) error {
+	return c.marshal(s.report())
+}
+
+func (s *Server) alive(c *call) error {
+	status := s.client.Status()
+	return c.marshal(versionReport{status.Version, status.AsOf.UTC()})
+}
+
+// ready asks only for a version, however old: a stalled builder must not take
+// every pod out of service at once.
+func (s *Server) ready(c *call) error {
+	if _, err := s.client.Snapshot(); err != nil && !errors.Is(err, client.ErrStale) {
+		return err
+	}
+	return s.alive(c)
+}
+
+func (c *call) marshal(answer any) error {
+	body, err := json.Marshal(answer)
+	c.body = append(append(c.body, body...), '\n')
+	return err
+}
