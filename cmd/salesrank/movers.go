@@ -1,0 +1,69 @@
+package main
+
+import (
+	"fmt"
+	"net/url"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/salesrank/salesrank/client"
+)
+
+func init() { commands = append(commands, newMoversCommand) }
+
+func newMoversCommand() *cobra.Command {
+	var (
+		size   int
+		asJSON bool
+	)
+	cmd := &cobra.Command{
+		Use:     "movers SOURCE [CATEGORY]",
+		GroupID: groupRead,
+		Short:   "Print a list's climbers and new entries",
+		Long: `Movers prints the products that climbed most since the previous version, and the
+best of those that are new to the list. The rankfile must have been built with
+--previous. CATEGORY is an id, or a name or path that only one category has.
+
+SOURCE is a rankfile or a directory of versions.`,
+		Example: `  salesrank movers shop.rank
+  salesrank movers shop.rank 'Sports Equipment' --size 10 --json`,
+		Args: cobra.RangeArgs(1, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if size < 1 {
+				return usagef("--size is %d: want 1 or more", size)
+			}
+			c, snapshot, category, err := openList(args)
+			if err != nil {
+				return err
+			}
+			defer c.Close()
+			if asJSON {
+				return printRoute(cmd, c, "/v1/movers", url.Values{"category": {category.ID}, "size": {strconv.Itoa(size)}})
+			}
+			if snapshot.Previous() == "" {
+				fmt.Fprintln(cmd.ErrOrStderr(), "There are no movers: this version was built without --previous.")
+				return nil
+			}
+			movers, err := snapshot.Movers(category.ID)
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(cmd.ErrOrStderr(), "%s: from %s to %s\n", printable(category.Path), printable(snapshot.Previous()), snapshot.Version())
+			section := func(title string, rows []client.Row) error {
+				if len(rows) == 0 {
+					title += ": none"
+				}
+				fmt.Fprintln(cmd.OutOrStdout(), title)
+				return printRows(cmd.OutOrStdout(), rows[:min(size, len(rows))], true)
+			}
+			if err := section("Climbers", movers.Climbers); err != nil {
+				return err
+			}
+			return section("\nNew entries", movers.Entries)
+		},
+	}
+	cmd.Flags().IntVar(&size, "size", 50, "most rows of each kind")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print what /v1/movers returns")
+	return cmd
+}
