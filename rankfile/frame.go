@@ -87,11 +87,11 @@ func readFrame(data []byte) (frame, error) {
 	if !bytes.HasPrefix(data, []byte(magic)) {
 		return f, corrupt("it does not start with %q, so it is not a rankfile", magic)
 	}
+	if len(data) >= leadSize && le.Uint32(data[len(magic):]) != format {
+		return f, corrupt("it claims format %d and this program reads format %d; upgrade salesrank", le.Uint32(data[len(magic):]), format)
+	}
 	if len(data) < leadSize+trailerSize || !bytes.HasSuffix(data, []byte(endMark)) {
 		return f, corrupt("its end is missing after %d bytes; copy it again", len(data))
-	}
-	if v := le.Uint32(data[len(magic):]); v != format {
-		return f, corrupt("it claims format %d and this program reads format %d; upgrade salesrank", v, format)
 	}
 	trailer := data[len(data)-trailerSize:]
 	count := le.Uint32(trailer)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/salesrank/salesrank/rankfile/internal/cache"
 )
@@ -138,9 +139,10 @@ func sevenDigits(score float64) float64 {
 	if score == 0 {
 		return 0
 	}
-	decimals := 6 - int(math.Floor(math.Log10(math.Abs(score))))
-	if decimals < 0 {
-		return math.Round(score/math.Pow10(-decimals)) * math.Pow10(-decimals)
+	const exactPowers = 22 // of ten, in a float64
+	if decimals := 6 - int(math.Floor(math.Log10(math.Abs(score)))); decimals >= 0 && decimals <= exactPowers {
+		return math.RoundToEven(score*math.Pow10(decimals)) / math.Pow10(decimals)
 	}
-	return math.Round(score*math.Pow10(decimals)) / math.Pow10(decimals)
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(score, 'e', 6, 64), 64)
+	return rounded
 }
