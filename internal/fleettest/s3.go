@@ -1,0 +1,133 @@
+package fleettest
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+)
+
+// Bucket is the bucket that StartS3 creates.
+const Bucket = "ranks"
+
+const (
+	accessKey = "test"
+	secretKey = "testsecret"
+)
+
+// S3 is a SeaweedFS server on loopback.
+type S3 struct {
+	*Network             // in front of the server
+	Client   *minio.Core // which bypasses the Network
+	direct   string
+}
+
+// Location names a store in the bucket, reached through the Network.
+func (s *S3) Location(prefix string) string { return location(prefix, s.URL) }
+
+// DirectLocation names the same store, free of mishaps.
+func (s *S3) DirectLocation(prefix string) string { return location(prefix, s.direct) }
+
+func location(prefix, endpoint string) string {
+	return fmt.Sprintf("s3://%s/%s?region=us-east-1&endpoint=%s", Bucket, prefix, endpoint)
+}
+
+// StartS3 runs weed until the test ends, and puts its keys in the environment.
+// It skips the test if weed is not on the PATH.
+func StartS3(t *testing.T) *S3 {
+	t.Helper()
+	if _, err := exec.LookPath("weed"); err != nil {
+		t.Skip("needs SeaweedFS's weed on the PATH, as a real S3 server")
+	}
+	t.Setenv("AWS_ACCESS_KEY_ID", accessKey)
+	t.Setenv("AWS_SECRET_ACCESS_KEY", secretKey)
+	t.Setenv("AWS_SESSION_TOKEN", "")
+	for attempt := 1; ; attempt++ { // another process may take a port first
+		s, err := startWeed(t)
+		if err == nil {
+			return s
+		} else if attempt == 3 {
+			t.Fatal(err)
+		}
+	}
+}
+
+func startWeed(t *testing.T) (*S3, error) {
+	dir := t.TempDir()
+	config := filepath.Join(dir, "s3.json")
+	Must(t, os.WriteFile(config, fmt.Appendf(nil,
+		`{"identities":[{"name":"test","credentials":[{"accessKey":%q,"secretKey":%q}],"actions":["Admin","Read","Write","List"]}]}`,
+		accessKey, secretKey), 0o600))
+	args := []string{
+		"-logtostderr", "server", "-dir=" + dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false",
+		"-master.volumeSizeLimitMB=256", "-volume.max=50", "-volume.minFreeSpace=0", "-volume.preStopSeconds=0",
+		"-s3", "-s3.config=" + config, "-s3.port.iceberg=0",
+		"-filer.localSocket=" + filepath.Join(dir, "f"), "-s3.localSocket=" + filepath.Join(dir, "s"),
+	}
+	ports := freePorts(t, 8)
+	for i, service := range []string{"s3", "master", "volume", "filer"} {
+		args = append(args, fmt.Sprintf("-%s.port=%d", service, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%d", service, ports[2*i+1]))
+		t.Cleanup(func() { _ = os.Remove(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", service, ports[2*i+1])) }) // no flag moves it
+	}
+	var output bytes.Buffer
+	weed := exec.Command("weed", args...)
+	weed.Dir, weed.Stderr = dir, &output
+	Must(t, weed.Start())
+	running, exited := context.WithCancel(context.Background())
+	go func() {
+		_ = weed.Wait()
+		exited()
+	}()
+	stop := func() {
+		_ = weed.Process.Kill() // it takes 20 s to stop by itself
+		<-running.Done()
+	}
+	t.Cleanup(stop)
+
+	address := &url.URL{Scheme: "http", Host: fmt.Sprintf("127.0.0.1:%d", ports[0])}
+	client, err := minio.NewCore(address.Host, &minio.Options{
+		Creds: credentials.NewStaticV4(accessKey, secretKey, ""), Region: "us-east-1", MaxRetries: 1,
+	})
+	Must(t, err)
+	ctx, cancel := context.WithTimeout(running, 2*time.Minute)
+	defer cancel()
+	for {
+		_ = client.MakeBucket(ctx, Bucket, minio.MakeBucketOptions{})
+		probe := make([]byte, 64<<10) // too large to stay in the filer, so it needs a volume
+		if _, err = client.Client.PutObject(ctx, Bucket, "ready", bytes.NewReader(probe), int64(len(probe)), minio.PutObjectOptions{}); err == nil {
+			break
+		} else if ctx.Err() != nil {
+			stop()
+			return nil, fmt.Errorf("weed did not start: %w\n%s", err, &output)
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+	proxy := httputil.NewSingleHostReverseProxy(address) // keeps Host, which is signed
+	proxy.ErrorLog = log.New(io.Discard, "", 0)
+	proxy.Transport = &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 16}
+	return &S3{NewNetwork(t, proxy), client, address.String()}, nil
+}
+
+func freePorts(t testing.TB, n int) []int {
+	ports := make([]int, n)
+	for i := range ports {
+		ln, err := net.Listen("tcp", "127.0.0.1:0")
+		Must(t, err)
+		defer ln.Close() // only at the end, so that all differ
+		ports[i] = ln.Addr().(*net.TCPAddr).Port
+	}
+	return ports
+}

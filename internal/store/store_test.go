@@ -1,0 +1,246 @@
+package store_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+
+	"github.com/salesrank/salesrank/internal/fleettest"
+	"github.com/salesrank/salesrank/internal/manifest"
+	"github.com/salesrank/salesrank/internal/store"
+)
+
+var must, wantError = fleettest.Must, fleettest.WantError
+
+func name(n int) string { return fmt.Sprintf("20260301T000000Z-%08x.rank", n) }
+
+func open(t *testing.T, location string) store.Store {
+	t.Helper()
+	s, err := store.Open(location)
+	must(t, err)
+	return s
+}
+
+func put(t *testing.T, s store.Store, name string, data []byte) error {
+	return s.Put(t.Context(), name, io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
+}
+
+func get(t *testing.T, s store.Reader, name string, offset int64) ([]byte, error) {
+	body, err := s.Get(t.Context(), name, offset)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	return io.ReadAll(body)
+}
+
+func list(t *testing.T, s store.Store) []store.Entry {
+	t.Helper()
+	entries, err := s.List(t.Context())
+	must(t, err)
+	return entries
+}
+
+func testStore(t *testing.T, s store.Store) {
+	ctx := t.Context()
+	if _, _, err := s.Manifest(ctx, ""); !errors.Is(err, fs.ErrNotExist) {
+		t.Fatalf("the manifest of an empty store: %v", err)
+	}
+	if _, err := get(t, s, name(1), 0); !errors.Is(err, fs.ErrNotExist) {
+		t.Fatalf("a missing file: %v", err)
+	}
+
+	large := make([]byte, 17<<20) // two parts in S3, and several blocks on disk
+	_, _ = rand.NewChaCha8([32]byte{}).Read(large)
+	must(t, put(t, s, name(1), large))
+	for _, offset := range []int{0, 1, len(large) - 1} {
+		if got, err := get(t, s, name(1), int64(offset)); err != nil || !bytes.Equal(got, large[offset:]) {
+			t.Fatalf("from byte %d: %d bytes, %v", offset, len(got), err)
+		}
+	}
+
+	must(t, s.SwapManifest(ctx, []byte("first"), ""))
+	if err := s.SwapManifest(ctx, []byte("also first"), ""); !errors.Is(err, store.ErrConflict) {
+		t.Fatalf("creating the manifest twice: %v", err)
+	}
+	data, tag, err := s.Manifest(ctx, "")
+	if err != nil || string(data) != "first" {
+		t.Fatalf("the manifest is %q, %v", data, err)
+	}
+	if _, _, err := s.Manifest(ctx, tag); !errors.Is(err, store.ErrUnchanged) {
+		t.Fatalf("a conditional read: %v", err)
+	}
+	var racers sync.WaitGroup
+	errs := make([]error, 2)
+	for i := range errs {
+		racers.Go(func() { errs[i] = s.SwapManifest(ctx, fmt.Append(nil, "racer ", i), tag) })
+	}
+	racers.Wait()
+	winner := slices.Index(errs, nil)
+	if winner < 0 || !errors.Is(errs[1-winner], store.ErrConflict) {
+		t.Fatalf("a race ended in %v", errs)
+	}
+	if data, _, err := s.Manifest(ctx, tag); err != nil || string(data) != fmt.Sprint("racer ", winner) {
+		t.Fatalf("racer %d won, and the manifest is %q, %v", winner, data, err)
+	}
+
+	must(t, put(t, s, "notes.rank", []byte("someone else's")))
+	want := store.Entry{Name: name(1), Size: int64(len(large))}
+	if got := list(t, s); !slices.Equal(got, []store.Entry{want}) {
+		t.Fatalf("listed %v", got)
+	}
+	must(t, s.Delete(ctx, want))
+	must(t, s.Delete(ctx, want))
+	if got := list(t, s); len(got) != 0 {
+		t.Fatalf("after the delete, listed %v", got)
+	}
+}
+
+func TestDir(t *testing.T) { testStore(t, open(t, filepath.Join(t.TempDir(), "not", "yet"))) }
+
+func TestS3(t *testing.T) {
+	server := fleettest.StartS3(t)
+	testStore(t, open(t, server.Location("a shop/uk")))
+
+	t.Run("lists past a thousand, and its own prefix only", func(t *testing.T) {
+		s := open(t, server.DirectLocation("many"))
+		for n := range 1100 {
+			must(t, put(t, s, name(n), []byte{1}))
+		}
+		must(t, put(t, open(t, server.DirectLocation("many/nested")), name(2000), []byte{1}))
+		must(t, put(t, open(t, server.DirectLocation("many-more")), name(2001), []byte{1}))
+		if got := len(list(t, s)); got != 1100 {
+			t.Fatalf("listed %d files", got)
+		}
+	})
+	t.Run("an unfinished upload is listed apart, and can be deleted", func(t *testing.T) {
+		s := open(t, server.Location("unfinished"))
+		_, err := server.Client.NewMultipartUpload(t.Context(), fleettest.Bucket, "unfinished/"+name(1), minio.PutObjectOptions{})
+		must(t, err)
+		entries := list(t, s)
+		if len(entries) != 1 || entries[0].Upload == "" {
+			t.Fatalf("listed %v", entries)
+		}
+		must(t, s.Delete(t.Context(), entries[0]))
+		if got := list(t, s); len(got) != 0 {
+			t.Fatalf("after the delete, listed %v", got)
+		}
+	})
+	t.Run("an upload damaged on the way is not stored", func(t *testing.T) {
+		s := open(t, server.Location("damaged"))
+		server.Set(func(*http.Request) fleettest.Mishap { return fleettest.Flipped })
+		err := put(t, s, name(1), make([]byte, 5000))
+		server.Set(nil)
+		if got := list(t, s); err == nil || len(got) != 0 {
+			t.Fatalf("put: %v; listed %v", err, got)
+		}
+	})
+	t.Run("a missing bucket is not an empty store", func(t *testing.T) {
+		s := open(t, strings.Replace(server.Location("x"), fleettest.Bucket, "misspelt", 1))
+		if _, _, err := s.Manifest(t.Context(), ""); err == nil || errors.Is(err, fs.ErrNotExist) {
+			t.Fatalf("got %v", err)
+		}
+	})
+	t.Run("a wrong secret", func(t *testing.T) {
+		t.Setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+		_, _, err := open(t, server.Location("x")).Manifest(t.Context(), "")
+		wantError(t, err, "check the credentials")
+	})
+}
+
+func reader(t *testing.T, location string, timeout time.Duration) store.Reader {
+	t.Helper()
+	r, err := store.OpenReader(location, timeout)
+	must(t, err)
+	return r
+}
+
+func TestWebTrustsATimeOnlyOnceItsSecondHasPassed(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, manifest.FileName)
+	must(t, os.WriteFile(path, []byte("one"), 0o644))
+	s := reader(t, fleettest.NewNetwork(t, http.FileServer(http.Dir(dir))).URL, time.Minute)
+	for age, want := range map[time.Duration]error{-time.Hour: nil, time.Hour: store.ErrUnchanged} {
+		must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-age)))
+		_, tag, err := s.Manifest(t.Context(), "")
+		must(t, err)
+		if _, _, err := s.Manifest(t.Context(), tag); !errors.Is(err, want) {
+			t.Errorf("a manifest %s old: got %v, want %v", age, err, want)
+		}
+	}
+}
+
+func TestWebResumesWhateverTheServerMakesOfARange(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/honoured":
+			http.ServeContent(w, r, "", time.Time{}, strings.NewReader("0123456789"))
+		case "/misread":
+			r.Header.Set("Range", "bytes=2-")
+			http.ServeContent(w, r, "", time.Time{}, strings.NewReader("0123456789"))
+		case "/ignored":
+			_, _ = io.WriteString(w, "0123456789")
+		}
+	}))
+	defer server.Close()
+	s := reader(t, server.URL, time.Minute)
+	for _, name := range []string{"honoured", "ignored"} {
+		if got, err := get(t, s, name, 7); err != nil || string(got) != "789" {
+			t.Errorf("%s: %q, %v", name, got, err)
+		}
+	}
+	_, err := get(t, s, "misread", 7)
+	wantError(t, err, "bytes 2-9/10")
+}
+
+func TestSecretsInAURLAreSentAndNeverShown(t *testing.T) {
+	network := fleettest.NewNetwork(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, password, _ := r.BasicAuth()
+		fmt.Fprint(w, r.URL, " ", password)
+	}))
+	s := reader(t, strings.Replace(network.URL, "//", "//me:secret1@", 1)+"/uk/?token=secret2", time.Minute)
+	if got, err := get(t, s, "f", 0); err != nil || string(got) != "/uk/f?token=secret2 secret1" {
+		t.Fatalf("the server saw %q, %v", got, err)
+	}
+	network.Set(func(*http.Request) fleettest.Mishap { return fleettest.AnswerLost })
+	_, err := get(t, s, "f", 0)
+	if shown := fmt.Sprint(s, err); err == nil || strings.Contains(shown, "secret") {
+		t.Fatal(shown)
+	}
+}
+
+func TestBadLocationsNameTheWayOut(t *testing.T) {
+	t.Setenv("AWS_ACCESS_KEY_ID", "test")
+	for location, says := range map[string]string{
+		"":                                  "no store was named",
+		"gs://bucket/x":                     "s3://bucket/prefix",
+		"s3:///x":                           "s3://bucket/prefix",
+		"s3://127.0.0.1/bucket":             "?endpoint=URL",
+		"s3://key:secret@bucket":            "AWS_ACCESS_KEY_ID",
+		"s3://bucket?endpont=x":             `unknown option "endpont"`,
+		"s3://bucket?endpoint=127.0.0.1:90": "http://host:port",
+		"s3://bucket?credentials=x":         "the only choice",
+		"http://me:secret@127.0.0.1:x/":     "malformed",
+		"https://me:secret@127.0.0.1/ranks": "can only be read",
+	} {
+		_, err := store.Open(location)
+		wantError(t, err, says)
+		if strings.Contains(err.Error(), "secret") {
+			t.Errorf("the error shows the password: %v", err)
+		}
+	}
+}
