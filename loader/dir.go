@@ -3,20 +3,13 @@ package loader
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	lru "github.com/hashicorp/golang-lru/v2"
 )
-
-// ErrVersionGone says that a version is not, or is no longer, retained.
-var ErrVersionGone = errors.New("that version is not retained")
 
 // Options adjust a [Dir]. The zero value is ready to use.
 type Options struct {
@@ -66,7 +59,7 @@ type Dir struct {
 	single  bool
 	options Options
 	tracker *tracker
-	open    *lru.Cache[*candidate, *Mapping]
+	open    openVersions
 	state   atomic.Pointer[State]
 	stop    func() // ends the watching goroutine, and waits for it
 
@@ -92,8 +85,7 @@ func Open(path string, options Options) (*Dir, error) {
 	options.Rescan = cmp.Or(options.Rescan, 2*time.Second)
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	d := &Dir{path: path, single: !info.IsDir(), options: options, tracker: newTracker(!options.NoForcedGC)}
-	d.open, err = lru.NewWithEvict(cmp.Or(options.KeepOpen, 4), func(_ *candidate, m *Mapping) { d.tracker.retire(m) })
-	if err != nil {
+	if err := d.open.init(cmp.Or(options.KeepOpen, 4), d.tracker); err != nil {
 		return nil, err
 	}
 	d.state.Store(&State{})
@@ -113,45 +105,6 @@ func (d *Dir) State() State { return *d.state.Load() }
 
 // Mapped returns how many files are mapped, retired ones included.
 func (d *Dir) Mapped() int { return d.tracker.count() }
-
-// Older returns one of the versions in [State.Older], or else [ErrVersionGone].
-// The first call for a file that was never current checks all of it.
-func (d *Dir) Older(version string) (*Mapping, error) {
-	state := d.state.Load()
-	if state.Current != nil && state.Current.Version() == version {
-		return state.Current, nil // a rollback overtook the caller
-	}
-	i := slices.Index(state.Older, version)
-	if i < 0 {
-		return nil, fmt.Errorf("%.100q: %w", version, ErrVersionGone)
-	}
-	c := state.older[i]
-	if m, _ := d.open.Get(c); m.sound() {
-		return m, nil
-	}
-	d.open.Remove(c) // Add would replace a damaged mapping without retiring it
-	m, err := c.load(d.tracker)
-	if err != nil {
-		return nil, fmt.Errorf("%q: %w: %w", version, ErrVersionGone, err)
-	}
-	d.tracker.keep(m)
-	d.open.Add(c, m)
-	if d.state.Load() != state {
-		d.dropUnretained()
-	}
-	return m, nil
-}
-
-// dropUnretained lets go of the open versions that are no longer among the
-// older ones, or are damaged.
-func (d *Dir) dropUnretained() {
-	state := d.state.Load()
-	for _, c := range d.open.Keys() {
-		if m, _ := d.open.Peek(c); !m.sound() || !slices.Contains(state.older, c) {
-			d.open.Remove(c)
-		}
-	}
-}
 
 // Refresh scans the directory now, and returns the new [State.Err].
 func (d *Dir) Refresh() error {
