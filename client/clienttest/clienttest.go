@@ -1,0 +1,103 @@
+// Package clienttest makes a real client from a few literal lists, for a
+// storefront's own tests.
+package clienttest
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/salesrank/salesrank/builder"
+	"github.com/salesrank/salesrank/client"
+	"github.com/salesrank/salesrank/loader"
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+// List is one category's products, best first:
+//
+//	Category string   // the id; client.Overall for the whole shop
+//	Name     string   // optional
+//	Parent   string   // optional: another list's id
+//	Products []string
+type List = builder.List
+
+// New returns a client that serves the lists, and is closed when the test ends.
+// With no lists it has no version, as before a sidecar's first download.
+func New(t testing.TB, lists ...List) *client.Client {
+	t.Helper()
+	shop := NewShop(t)
+	if len(lists) > 0 {
+		shop.Publish(lists...)
+	}
+	return shop.Client
+}
+
+// Shop is a client whose versions a test decides. Its methods return once the
+// client has followed, and fail the test if it cannot.
+type Shop struct {
+	// Client follows Dir, and is closed when the test ends.
+	Client *client.Client
+	// Dir is a temporary directory of versions. All stay in it.
+	Dir string
+
+	t      testing.TB
+	latest *rankfile.File
+}
+
+// NewShop returns a Shop with no version yet.
+func NewShop(t testing.TB, options ...client.Option) *Shop {
+	t.Helper()
+	s := &Shop{Dir: t.TempDir(), t: t}
+	var err error
+	s.Client, err = client.Open(s.Dir, options...)
+	s.check(err)
+	t.Cleanup(func() { _ = s.Client.Close() })
+	return s
+}
+
+// Publish makes the lists the current version, and returns its name. Previous
+// ranks and movers come from the version before. The first is as of now, and
+// each later one at least a second after the last.
+func (s *Shop) Publish(lists ...List) string {
+	s.t.Helper()
+	asOf := time.Now().Truncate(time.Second)
+	if s.latest != nil && !asOf.After(s.latest.Header().AsOf) {
+		asOf = s.latest.Header().AsOf.Add(time.Second)
+	}
+	return s.PublishAt(asOf, lists...)
+}
+
+// PublishAt is Publish with a given as-of time, to try [client.MaxAge], say. It
+// must be later than the last one.
+func (s *Shop) PublishAt(asOf time.Time, lists ...List) string {
+	s.t.Helper()
+	if s.latest != nil && asOf.Unix() <= s.latest.Header().AsOf.Unix() {
+		s.t.Fatalf("clienttest: %v is not later than the last version's time, %v", asOf, s.latest.Header().AsOf)
+	}
+	var data bytes.Buffer
+	version, err := builder.Write(&data, builder.Options{AsOf: asOf, Previous: s.latest}, lists...)
+	s.check(err)
+	s.latest, err = rankfile.Open(data.Bytes())
+	s.check(err)
+	partial := filepath.Join(s.Dir, ".partial")
+	s.check(os.WriteFile(partial, data.Bytes(), 0o444))
+	s.check(os.Rename(partial, filepath.Join(s.Dir, version+".rank")))
+	s.check(s.Client.Refresh())
+	return version
+}
+
+// Hide replaces the set of hidden products.
+func (s *Shop) Hide(products ...string) {
+	s.t.Helper()
+	s.check(loader.WriteHidden(s.Dir, products))
+	s.check(s.Client.Refresh())
+}
+
+func (s *Shop) check(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal("clienttest:", err)
+	}
+}

@@ -1,0 +1,21 @@
+package client
+
+import "testing"
+
+// SetFewProducts lets a small test reach the code for large sets.
+func SetFewProducts(t *testing.T, n int) {
+	old := fewProducts
+	fewProducts = n
+	t.Cleanup(func() { fewProducts = old })
+}
+
+// Prepared reports whether a filtered page needs no more work on f.
+func (f *Filter) Prepared(s *Snapshot, category string) bool {
+	found, ok := f.set.versions.Peek(s.Version())
+	if !ok || found.all != nil {
+		return ok
+	}
+	list, _ := s.mapping.List(category)
+	_, ok = found.lists.Load(list)
+	return ok
+}
