@@ -1,0 +1,37 @@
+// Command storefront is a small shop that embeds the salesrank client. It has a
+// best-seller page and product pages with badges, and keeps selling when it has
+// no ranks.
+package main
+
+import (
+	"flag"
+	"log/slog"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/salesrank/salesrank/client"
+)
+
+func main() {
+	dir := flag.String("ranks", "/var/lib/salesrank", "a directory of versions, or one rankfile")
+	listen := flag.String("listen", "127.0.0.1:8080", "the address to serve on")
+	maxAge := flag.Duration("max-age", 6*time.Hour, "show no ranks older than this; 0 for no limit")
+	flag.Parse()
+	if err := run(*dir, *listen, *maxAge); err != nil {
+		slog.Error("the shop has stopped", "error", err)
+		os.Exit(1)
+	}
+}
+
+func run(dir, listen string, maxAge time.Duration) error {
+	// There is no call to Wait: the shop opens whether or not ranks have come.
+	ranks, err := client.Open(dir, client.MaxAge(maxAge), client.Logger(slog.Default()))
+	if err != nil {
+		return err
+	}
+	defer ranks.Close()
+	slog.Info("the shop is open", "url", "http://"+listen)
+	server := &http.Server{Addr: listen, Handler: newShop(ranks), ReadHeaderTimeout: 10 * time.Second}
+	return server.ListenAndServe()
+}

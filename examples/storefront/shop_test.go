@@ -1,0 +1,75 @@
+package main
+
+import (
+	"html"
+	"net/http"
+	"net/http/httptest"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/salesrank/salesrank/client"
+	"github.com/salesrank/salesrank/client/clienttest"
+)
+
+var lists = []clienttest.List{
+	{Category: client.Overall, Products: []string{"B0BOTTLE", "B0LIGHTS", "B0HELMET", "B0PAN", "B0TENT", "B0LOCK", "B0STOVE"}},
+	{Category: "bikes & co", Name: "<b>Cycling</b>", Products: []string{"B0HELMET", "B0LIGHTS", "B0LOCK"}},
+}
+
+// visit checks that a page renders with the given texts, and without those
+// that follow a minus sign.
+func visit(t *testing.T, shop http.Handler, url string, texts ...string) (page string) {
+	t.Helper()
+	response := httptest.NewRecorder()
+	shop.ServeHTTP(response, httptest.NewRequest(http.MethodGet, url, nil))
+	page = response.Body.String()
+	if response.Code != http.StatusOK {
+		t.Fatalf("%s: status %d", url, response.Code)
+	}
+	for _, text := range texts {
+		if text, unwanted := strings.CutPrefix(text, "-"); strings.Contains(page, text) == unwanted {
+			t.Errorf("%s: has %q: %v, in\n%s", url, text, unwanted, page)
+		}
+	}
+	return page
+}
+
+func TestPagesShowRanks(t *testing.T) {
+	shop := newShop(clienttest.New(t, lists...))
+	visit(t, shop, "/", "#1 Best Seller in &lt;b&gt;Cycling", "Balloon whisk")
+	visit(t, shop, "/product?id=B0HELMET", "#3 overall", "category=bikes%20%26%20co", "-<b>Cycling")
+	visit(t, shop, "/product?id=B0WHISK", "$9", "-Best-seller rank")
+	visit(t, shop, "/best-sellers", "7 ranked", "bike lights", "Next page", "-bike lock")
+	visit(t, shop, "/best-sellers?category=bikes+%26+co&stock=1", "2 in stock", "#3</b>", "-bike lights", "-Next page")
+
+	for url, want := range map[string]int{"/product?id=x": 404, "/best-sellers?category=x": 404, "/best-sellers?page=0": 400} {
+		response := httptest.NewRecorder()
+		if shop.ServeHTTP(response, httptest.NewRequest(http.MethodGet, url, nil)); response.Code != want {
+			t.Errorf("%s: status %d, want %d", url, response.Code, want)
+		}
+	}
+}
+
+func TestTheNextPageKeepsItsVersion(t *testing.T) {
+	ranks := clienttest.NewShop(t)
+	ranks.Publish(lists...)
+	shop := newShop(ranks.Client)
+	next := regexp.MustCompile(`rel="next" href="([^"]+)"`).FindStringSubmatch(visit(t, shop, "/best-sellers"))[1]
+
+	ranks.Publish(clienttest.List{Category: client.Overall, Products: []string{"B0STOVE", "B0BOTTLE"}})
+	visit(t, shop, "/best-sellers"+html.UnescapeString(next), "#6</b>", "bike lock")
+	visit(t, shop, "/best-sellers?version=long-gone", "2 ranked", "up from #7")
+}
+
+func TestTheShopSellsWithoutRanks(t *testing.T) {
+	stale := clienttest.NewShop(t, client.MaxAge(time.Hour))
+	stale.PublishAt(time.Now().Add(-6*time.Hour), lists...)
+	for _, ranks := range []*client.Client{clienttest.New(t), stale.Client} {
+		shop := newShop(ranks)
+		visit(t, shop, "/", "Commuter bike helmet", "-<mark>")
+		visit(t, shop, "/product?id=B0HELMET", "$65", "-#3 overall")
+		visit(t, shop, "/best-sellers", "being counted")
+	}
+}
