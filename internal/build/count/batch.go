@@ -15,10 +15,13 @@ type Batch struct {
 	Exclude map[string]bool
 	// Disguise, if set, gives what is kept in place of a buyer's id.
 	Disguise func(buyer []byte) string
+	// KeepTitles asks for Titles to be filled.
+	KeepTitles bool
 
 	Log     Log
 	Tallies Tallies
-	Waiting []byte // encoded events, for [Batch.Resume]
+	Titles  Tallies          // of no units, with a sale row's title in place of a category
+	Waiting map[int64][]byte // by hour: events for [Batch.Resume]
 	Account Account
 
 	// Newest is the time of the newest row, and NewestTaken that of the newest
@@ -31,6 +34,9 @@ type Batch struct {
 // Add takes a row from the numbered file or topic.
 func (b *Batch) Add(source int64, row *orders.Row) {
 	b.Newest = max(b.Newest, row.Time)
+	if b.KeepTitles && len(row.Title) > 0 && row.Kind == orders.Sale && row.Quantity > 0 {
+		b.Titles.Add(&Tally{Product: row.Product, Category: row.Title, Hour: row.Hour})
+	}
 	switch {
 	case row.Kind == orders.Unpaid:
 		b.Account.enter(Unpaid, row.Hour)
@@ -90,8 +96,13 @@ func (b *Batch) addCounted(due int64, t *Tally) {
 }
 
 func (b *Batch) wait(e *Event) {
-	b.Account.enter(Waiting, score.Hour(e.Time))
-	b.Waiting = e.Append(b.Waiting)
+	if b.Waiting == nil {
+		b.Waiting = make(map[int64][]byte)
+	}
+	hour := score.Hour(e.Time)
+	b.Account.enter(Waiting, hour)
+	b.Waiting[hour] = e.Append(b.Waiting[hour])
+	b.events++
 }
 
 // Resume takes the rows that waited in an earlier batch, and returns their number.
@@ -120,4 +131,6 @@ func (b *Batch) Tally(t *Tally) {
 func (b *Batch) Full() bool { return b.events >= 1<<20 || b.Tallies.bytes >= 256<<20 }
 
 // Clear drops the rows of a batch that has been stored, but not their account.
-func (b *Batch) Clear() { b.Log, b.Tallies, b.Waiting, b.events = Log{}, Tallies{}, nil, 0 }
+func (b *Batch) Clear() {
+	b.Log, b.Tallies, b.Titles, b.Waiting, b.events = Log{}, Tallies{}, Tallies{}, nil, 0
+}

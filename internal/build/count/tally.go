@@ -100,6 +100,16 @@ func (t *Tallies) Pages(day int64) [][]byte {
 	return nil
 }
 
+// Read calls use with each of a day's tallies.
+func (t *Tallies) Read(day int64, use func(*Tally)) error {
+	for _, page := range t.Pages(day) {
+		if err := ReadPage(day, page, use); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // ReadPage calls use with each tally in one of a day's pages.
 func ReadPage(day int64, page []byte, use func(*Tally)) error {
 	c := cursor[[]byte]{rest: page}

@@ -33,9 +33,8 @@ func (t *Total) read(c *cursor[[]byte]) {
 }
 
 const (
-	partBits = 10
-	// TotalsParts is the number of parts in [Totals].
-	TotalsParts = 1 << partBits
+	partBits    = 10
+	totalsParts = 1 << partBits
 )
 
 // Totals holds totals in a rankfile's order, at 12 bytes each beside their
@@ -45,10 +44,10 @@ const (
 type Totals struct {
 	// Parts holds the totals as of the last Sum, split by the top bits of their
 	// products' hashes.
-	Parts [TotalsParts][]byte
+	Parts [totalsParts][]byte
 
-	added                   [TotalsParts][]byte
-	addedBytes, summedBytes int
+	added      [totalsParts][]byte
+	addedBytes int
 }
 
 // Add copies a total, which counts from the next Sum.
@@ -66,14 +65,29 @@ func (t *Totals) AddTally(tally *Tally, scale *score.Scale, sign int64) {
 	}
 }
 
-// Crowded reports whether so much has been added that a Sum would free memory
-// at a cost in proportion.
-func (t *Totals) Crowded() bool { return t.addedBytes > max(t.summedBytes, 64<<20) }
+// AddWindow adds and sums the tallies that read gives for each day of a window,
+// and returns their number.
+func (t *Totals) AddWindow(ctx context.Context, scale *score.Scale, read func(day int64, use func(*Tally)) error) (n int, err error) {
+	for day := score.Day(scale.First); day <= score.Day(scale.Last); day++ {
+		err := read(day, func(tally *Tally) {
+			t.AddTally(tally, scale, 1)
+			n++
+		})
+		// Summing only once the size has doubled keeps its cost in proportion.
+		if err == nil && t.addedBytes > max(t.Bytes(), 64<<20) {
+			err = t.Sum(ctx)
+		}
+		if err != nil {
+			return n, err
+		}
+	}
+	return n, t.Sum(ctx)
+}
 
 // Sum merges what was added, on every core, and drops totals that come to nothing.
 func (t *Totals) Sum(ctx context.Context) error {
 	mergers := sync.Pool{New: func() any { return new(merger) }}
-	err := inParallel(ctx, TotalsParts, func(part int) (err error) {
+	err := inParallel(ctx, totalsParts, func(part int) (err error) {
 		if len(t.added[part]) > 0 {
 			m := mergers.Get().(*merger)
 			defer mergers.Put(m)
@@ -82,17 +96,22 @@ func (t *Totals) Sum(ctx context.Context) error {
 		}
 		return err
 	})
-	t.addedBytes, t.summedBytes = 0, 0
-	for _, part := range t.Parts {
-		t.summedBytes += len(part)
-	}
+	t.addedBytes = 0
 	return err
+}
+
+// Bytes returns the size of the summed totals.
+func (t *Totals) Bytes() (n int) {
+	for _, part := range t.Parts {
+		n += len(part)
+	}
+	return n
 }
 
 // Rewrite lets change alter the key and units of each summed total, and drops
 // those for which it returns false. It calls change from every core.
 func (t *Totals) Rewrite(ctx context.Context, change func(*Total) (keep bool)) error {
-	return inParallel(ctx, TotalsParts, func(part int) error {
+	return inParallel(ctx, totalsParts, func(part int) error {
 		c := cursor[[]byte]{rest: t.Parts[part]}
 		out := make([]byte, 0, len(c.rest))
 		for total := new(Total); c.more(); {

@@ -13,6 +13,8 @@ import (
 type Ranking struct {
 	// Categories is what Rank was given, with the sizes filled in.
 	Categories []rankfile.Category
+	// OmitSales makes Write leave out keys and units.
+	OmitSales bool
 
 	products *Products
 	overall  uint32   // its list number

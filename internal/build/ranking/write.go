@@ -23,7 +23,7 @@ type batch struct {
 }
 
 // Write writes the ranking as a rankfile and returns its version. previous may
-// be nil. Keys and units are left out if header.Divisor is 0.
+// be nil.
 func (r *Ranking) Write(ctx context.Context, w io.Writer, header rankfile.Header, previous *rankfile.File) (string, error) {
 	a, err := assemble.New(w, header, r.Categories, previous)
 	if err != nil {
@@ -43,7 +43,7 @@ func (r *Ranking) Write(ctx context.Context, w io.Writer, header rankfile.Header
 		for products := range slices.Chunk(r.products.hashOrder(), batchSize) {
 			select {
 			case b := <-free:
-				b.fill(walk, products, header.Divisor != 0)
+				b.fill(walk, products)
 				ready <- b
 			case <-ctx.Done():
 				return ctx.Err()
@@ -69,7 +69,7 @@ func (r *Ranking) Write(ctx context.Context, w io.Writer, header rankfile.Header
 	return a.Finish()
 }
 
-func (b *batch) fill(walk *walker, products []uint32, sales bool) {
+func (b *batch) fill(walk *walker, products []uint32) {
 	r, p := walk.Ranking, walk.products
 	b.products, b.places = b.products[:0], b.places[:0]
 	var overall [batchSize]uint32
@@ -83,7 +83,7 @@ func (b *batch) fill(walk *walker, products []uint32, sales bool) {
 			b.places = append(b.places, rankfile.Place{List: list, Rank: ranks[j]})
 		}
 		out := rankfile.Product{ID: p.ids.at(product), Title: p.titles.at(product), Places: slices.Clip(b.places[first:])}
-		if sales {
+		if !r.OmitSales {
 			out.Key, out.Units, out.HasKey, out.HasUnits = p.keys[product].Float32(), p.units[product], true, true
 		}
 		b.products = append(b.products, out)

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/salesrank/salesrank/internal/build/engine"
+)
+
+func init() { commands = append(commands, newCountCommand) }
+
+func newCountCommand() *cobra.Command {
+	var flags rankFlags
+	cmd := &cobra.Command{
+		Use:     "count ORDERS... --out FILE",
+		GroupID: groupMake,
+		Short:   "Write the units that count, by product and hour",
+		Long: `Write the units that count, for a lake or Spark: orders as rank reads them, less
+duplicates, refunds and what is over the buyer cap.
+
+FILE ends in .csv or .parquet, and has the columns product, hour, units,
+original_hour and category. It holds the window's totals or, with --state, the
+changes since the last count; so give each of those runs a new file. A change to
+an hour that an earlier file covered names that hour in original_hour.
+
+It takes all the flags of rank. Those that shape only a ranking, the catalogue
+among them, have no effect: variants are added up when the units are ranked.`,
+		Example: `  salesrank count orders/ --out units.parquet
+  salesrank count orders/ --state ledger --at 2026-12-25T21:00:00Z --out lake/2026-12-25T20.parquet`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, inputs []string) error {
+			out := flags.build.out
+			format := engine.Format(strings.ToLower(strings.TrimPrefix(filepath.Ext(out), ".")))
+			if format != engine.CSV && format != engine.Parquet {
+				return usagef("--out %s: give a name that ends in .csv or .parquet", out)
+			}
+			options, err := flags.options(inputs, flags.build.at.Time)
+			if err = errors.Join(err, flags.checkOut(out, inputs)); err != nil {
+				return err
+			}
+			progress := startProgress(cmd.ErrOrStderr())
+			options.Progress = progress.update
+			summary, err := engine.Count(cmd.Context(), out, format, options)
+			progress.stop()
+			if err != nil {
+				return err
+			}
+			printSummary(cmd.ErrOrStderr(), summary)
+			fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s to %s.\n", counted(int64(summary.Written), "row"), printable(out))
+			return nil
+		},
+	}
+	flags.build.registerOutput(cmd)
+	flags.register(cmd.Flags())
+	cmd.Flag("out").Usage = "the .csv or .parquet file to write (required)"
+	cmd.Flag("previous").Hidden = true
+	return cmd
+}

@@ -1,0 +1,133 @@
+package engine
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/salesrank/salesrank/internal/atomicfile"
+	"github.com/salesrank/salesrank/internal/build/count"
+	"github.com/salesrank/salesrank/internal/build/score"
+)
+
+// A Format is a kind of file for counted units.
+type Format string
+
+// The formats.
+const (
+	CSV     Format = "csv"
+	Parquet Format = "parquet"
+)
+
+// countRow is a row of counted units. Times are in milliseconds since 1970.
+type countRow struct {
+	Product      string `parquet:"product"`
+	Hour         int64  `parquet:"hour,timestamp(millisecond),dict"`
+	Units        int64  `parquet:"units"`
+	OriginalHour int64  `parquet:"original_hour,optional,timestamp(millisecond)"`
+	Category     string `parquet:"category,optional,dict"`
+}
+
+const hourMillis = 3600 * 1000
+
+// Count writes the window's counted units to a file, whole or not at all. With
+// a ledger it writes what has changed since Count last used that ledger.
+func Count(ctx context.Context, path string, format Format, options Options) (*Summary, error) {
+	return start(ctx, options, func(r *run) error {
+		if err := r.read(ctx); err != nil {
+			return err
+		}
+		err := atomicfile.Write(path, 0o644, func(w io.Writer) error { return r.writeCounts(ctx, w, format) })
+		if err != nil || r.ledger == nil {
+			return err
+		}
+		// A crash just here repeats these changes in the next file; it never loses them.
+		state := &r.ledger.State
+		state.Counted.Commit, state.Counted.Hour = state.Commit, max(state.Counted.Hour, r.scale.Last)
+		return r.ledger.Save(ctx)
+	})
+}
+
+func (r *run) writeCounts(ctx context.Context, w io.Writer, format Format) error {
+	var after, closed int64 // the last commit and the last hour that an earlier count covered
+	if r.ledger != nil {
+		after, closed = r.ledger.State.Counted.Commit, r.ledger.State.Counted.Hour
+	}
+	write, finish := newCountWriter(w, format)
+	for day := range r.days {
+		r.Progress("writing", day-score.Day(r.scale.First), int64(r.Rules.Window))
+		sums := make(count.Sums)
+		if err := r.tallies(ctx, day, after, func(t *count.Tally) {
+			if t.Amounts = (count.Amounts{Units: t.Units}); !r.batch.Exclude[string(t.Product)] {
+				sums.Add(t)
+			}
+		}); err != nil {
+			return err
+		}
+		slots := slices.SortedFunc(maps.Keys(sums), func(a, b count.Slot) int {
+			return cmp.Or(cmp.Compare(a.Hour, b.Hour), strings.Compare(a.Product, b.Product), strings.Compare(a.Category, b.Category))
+		})
+		for _, slot := range slots {
+			row := countRow{Product: slot.Product, Hour: slot.Hour * hourMillis, Units: sums[slot].Units, Category: slot.Category}
+			if slot.Hour <= closed && slot.Hour != r.scale.Last {
+				row.Hour, row.OriginalHour = r.scale.Last*hourMillis, row.Hour
+			}
+			if err := write(row); err != nil {
+				return err
+			}
+		}
+		r.summary.Written += len(slots)
+	}
+	return finish()
+}
+
+func newCountWriter(w io.Writer, format Format) (write func(countRow) error, finish func() error) {
+	if format == Parquet {
+		out := parquet.NewGenericWriter[countRow](w, parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(1<<20))
+		rows := make([]countRow, 0, 1024)
+		flush := func() error {
+			_, err := out.Write(rows)
+			rows = rows[:0]
+			return err
+		}
+		write = func(row countRow) error {
+			if rows = append(rows, row); len(rows) < cap(rows) {
+				return nil
+			}
+			return flush()
+		}
+		return write, func() error { return cmp.Or(flush(), out.Close()) }
+	}
+	out := bufio.NewWriter(w)
+	_, _ = out.WriteString("product,hour,units,original_hour,category\n") // an error sticks
+	return func(row countRow) error {
+		_, err := out.Write(row.appendCSV(out.AvailableBuffer()))
+		return err
+	}, out.Flush
+}
+
+func (row countRow) appendCSV(line []byte) []byte {
+	line = append(appendCell(line, row.Product), ',')
+	line = append(time.UnixMilli(row.Hour).UTC().AppendFormat(line, time.RFC3339), ',')
+	line = append(strconv.AppendInt(line, row.Units, 10), ',')
+	if row.OriginalHour != 0 {
+		line = time.UnixMilli(row.OriginalHour).UTC().AppendFormat(line, time.RFC3339)
+	}
+	return append(appendCell(append(line, ','), row.Category), '\n')
+}
+
+// appendCell also quotes text with spaces around it, which a reader would trim.
+func appendCell(line []byte, text string) []byte {
+	if strings.ContainsAny(text, ",\"\r\n") || strings.TrimSpace(text) != text {
+		text = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+	}
+	return append(line, text...)
+}

@@ -1,0 +1,199 @@
+package feed
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+)
+
+const (
+	kafkaScheme = "kafka://"
+	kafkaSilent = 30 * time.Second // after which a run fails rather than hangs
+)
+
+// Kafka says how to connect to brokers.
+type Kafka struct {
+	TLS bool
+	// Mechanism is "plain", "scram-sha-256" or "scram-sha-512". It is used if User is set.
+	Mechanism, User, Password string
+}
+
+// Topic is how far a Kafka topic has been read. No consumer group is used: the
+// offsets are committed with the counts, so each record counts exactly once.
+type Topic struct {
+	Source
+	ID   string          `json:"id"`   // the brokers' id for it, which survives a change of address
+	Next map[int32]int64 `json:"next"` // by partition
+}
+
+func isTopic(input string) bool { return strings.HasPrefix(input, kafkaScheme) }
+
+func (k Kafka) connect(brokers string) (*kgo.Client, error) {
+	options := []kgo.Opt{
+		kgo.SeedBrokers(strings.Split(brokers, ",")...),
+		kgo.ClientID("salesrank"),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+		kgo.KeepControlRecords(), // a partition may end with one
+		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
+	}
+	if k.TLS {
+		options = append(options, kgo.DialTLSConfig(&tls.Config{MinVersion: tls.VersionTLS12}))
+	}
+	switch auth := (scram.Auth{User: k.User, Pass: k.Password}); {
+	case k.User == "":
+	case k.Mechanism == "plain":
+		options = append(options, kgo.SASL(plain.Auth{User: k.User, Pass: k.Password}.AsMechanism()))
+	case k.Mechanism == "scram-sha-256":
+		options = append(options, kgo.SASL(auth.AsSha256Mechanism()))
+	case k.Mechanism == "scram-sha-512":
+		options = append(options, kgo.SASL(auth.AsSha512Mechanism()))
+	default:
+		return nil, fmt.Errorf("--kafka-mechanism is %q; use plain, scram-sha-256 or scram-sha-512", k.Mechanism)
+	}
+	return kgo.NewClient(options...)
+}
+
+// readTopic reads a topic up to where it ends when the reading begins.
+func (f *Feed) readTopic(ctx context.Context, address string) error {
+	if strings.Contains(address, "@") { // not quoted, since it may hold a password
+		return errors.New("a kafka:// address takes no user or password; use --kafka-user and SALESRANK_KAFKA_PASSWORD")
+	}
+	brokers, name, _ := strings.Cut(strings.TrimPrefix(address, kafkaScheme), "/")
+	if brokers == "" || name == "" || strings.ContainsAny(name, "/?") {
+		return fmt.Errorf("%q names no topic; write kafka://HOST:PORT/TOPIC, with commas between several brokers", address)
+	}
+	client, err := f.Kafka.connect(brokers)
+	if err != nil {
+		return fmt.Errorf("%s: %w", address, err)
+	}
+	defer client.Close()
+
+	id, starts, ends, err := describeTopic(ctx, kadm.NewClient(client), name)
+	if err != nil {
+		return fmt.Errorf("%s: %w", address, err)
+	}
+	topic, err := f.findTopic(address, id)
+	if err != nil {
+		return err
+	}
+	offsets := make(map[int32]kgo.Offset)
+	for _, partition := range slices.Sorted(maps.Keys(ends)) {
+		next, known := topic.Next[partition]
+		if next > ends[partition] {
+			return fmt.Errorf("%s: partition %d ends at offset %d, but the ledger has read it up to %d; delete the --state folder to rebuild the ledger",
+				address, partition, ends[partition], next)
+		}
+		if known && next < starts[partition] {
+			f.Report.notef("%s: offsets %d to %d of partition %d were deleted before they were read, so their sales are missing",
+				address, next, starts[partition]-1, partition)
+		}
+		if topic.Next[partition] = max(next, starts[partition]); topic.Next[partition] < ends[partition] {
+			offsets[partition] = kgo.NewOffset().At(topic.Next[partition])
+		} else {
+			delete(ends, partition)
+		}
+	}
+	f.Report.Read++
+	client.AddConsumePartitions(map[string]map[int32]kgo.Offset{name: offsets})
+	for len(ends) > 0 {
+		if err := f.poll(ctx, client, topic, ends); err != nil {
+			return err
+		}
+		if err := f.Checkpoint(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// describeTopic returns a topic's id, and the offsets at which each partition
+// starts and at which its committed records end.
+func describeTopic(ctx context.Context, admin *kadm.Client, name string) (id string, starts, ends map[int32]int64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, kafkaSilent)
+	defer cancel()
+	details, err := admin.ListTopics(ctx, name)
+	if err == nil {
+		err = details.Error()
+	}
+	if err != nil {
+		return "", nil, nil, err
+	}
+	if details[name].ID != (kadm.TopicID{}) { // brokers before 2.8 have none
+		id = details[name].ID.String()
+	}
+	byPartition := func(listed kadm.ListedOffsets, listErr error) map[int32]int64 {
+		err = errors.Join(err, listErr, listed.Error())
+		offsets := make(map[int32]int64)
+		listed.Each(func(o kadm.ListedOffset) { offsets[o.Partition] = o.Offset })
+		return offsets
+	}
+	starts = byPartition(admin.ListStartOffsets(ctx, name))
+	ends = byPartition(admin.ListCommittedOffsets(ctx, name))
+	return id, starts, ends, err
+}
+
+// findTopic returns a topic's position, which is new if the topic is.
+func (f *Feed) findTopic(address, id string) (*Topic, error) {
+	p := f.Positions
+	for _, t := range p.Topics {
+		if id != "" && t.ID == id || t.Name == address && (id == "" || t.ID == "") {
+			t.Name, t.ID = address, id
+			return t, nil
+		}
+	}
+	if i := slices.IndexFunc(p.Topics, func(t *Topic) bool { return t.Name == address }); i >= 0 {
+		if p.Topics[i].Counted {
+			return nil, fmt.Errorf("%s was deleted and made again after the ledger had read it, and its rows have no order or buyer to tell new from old; "+
+				"use a topic of another name, or delete the --state folder to rebuild the ledger", address)
+		}
+		f.Report.notef("%s was deleted and made again, so it was read from its start", address)
+		p.Topics = slices.Delete(p.Topics, i, i+1)
+	}
+	t := &Topic{Source: p.newSource(address), ID: id, Next: make(map[int32]int64)}
+	p.Topics = append(p.Topics, t)
+	return t, nil
+}
+
+// poll reads one fetch, and drops from ends each partition that it finishes.
+func (f *Feed) poll(ctx context.Context, client *kgo.Client, topic *Topic, ends map[int32]int64) error {
+	pollCtx, cancel := context.WithTimeout(ctx, kafkaSilent)
+	defer cancel()
+	fetches := client.PollFetches(pollCtx)
+	if err := fetches.Err(); errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("%s: the brokers sent nothing for %v", topic.Name, kafkaSilent)
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", topic.Name, err)
+	}
+	yield := f.yieldFrom(&topic.Source)
+	names := make(map[int32]string)
+	for record := range fetches.RecordsAll() {
+		partition := record.Partition
+		end, reading := ends[partition]
+		if !reading {
+			continue
+		}
+		if record.Offset < end && !record.Attrs.IsControl() && len(record.Value) > 0 {
+			if names[partition] == "" {
+				names[partition] = fmt.Sprintf("%s/%d", topic.Name, partition)
+			}
+			if err := f.Reader.ReadRecord(names[partition], record.Offset, record.Value, yield); err != nil {
+				return err
+			}
+		}
+		if topic.Next[partition] = min(record.Offset+1, end); topic.Next[partition] == end {
+			delete(ends, partition)
+			client.PauseFetchPartitions(map[string][]int32{record.Topic: {partition}})
+		}
+	}
+	return nil
+}
