@@ -127,6 +127,9 @@ func printBuilt(w io.Writer, out string, s lists.Summary) {
 	if s.Unscored > 0 {
 		fmt.Fprintf(w, "Stored no score or no units for %s whose rows disagree on them.\n", counted(s.Unscored, "product"))
 	}
+	for _, warning := range s.Warnings {
+		fmt.Fprintf(w, "Warning: %s.\n", warning)
+	}
 	fmt.Fprintf(w, "Wrote %s in %s to %s.\n", counted(s.Products, "product"), counted(int64(s.Lists), "list"), printable(out))
 }
 

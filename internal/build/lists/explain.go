@@ -94,6 +94,11 @@ func (b *build) explainRanks(ctx context.Context, node tree.Node) error {
 	if next.rank > rank+1 {
 		hole = fmt.Sprintf("ranks %d to %d are", rank, next.rank-1)
 	}
+	for _, pair := range b.lookalikes() {
+		if pair[0] == node || pair[1] == node {
+			return fmt.Errorf("%s missing from %s, %s; %s", hole, category, between, b.describeLookalikes(pair))
+		}
+	}
 	return fmt.Errorf("%s missing from %s, %s; if no file or partition was lost, --renumber closes holes", hole, category, between)
 }
 

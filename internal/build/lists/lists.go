@@ -68,6 +68,7 @@ type Summary struct {
 	Lists    int   // that have a product
 	Dropped  int64 // rows that Renumber left out
 	Unscored int64 // products whose scores or units differ between their rows
+	Warnings []string
 	Spilled  int64 // bytes written to scratch files
 }
 
@@ -152,6 +153,7 @@ func (b *build) run(ctx context.Context, w io.Writer, paths []string) (err error
 	if err := b.makeRoom(); err != nil {
 		return err
 	}
+	b.warn()
 	err = b.write(ctx, w, header)
 	if fault, ok := errors.AsType[*rankfile.PlaceError](err); ok {
 		return b.explainRanks(ctx, b.nodeOf(uint32(fault.List)))

@@ -29,6 +29,9 @@ type csvFormat struct {
 // openCSV finds the separator and the header together: the pair that makes a
 // row look most like a header.
 func (t *Table) openCSV(s *textSource) error {
+	if s.eof && len(bytes.Trim(s.rest, separators+"\" \r\n\x1a")) == 0 {
+		return nil
+	}
 	candidates := separators
 	if match := separatorLine.FindSubmatch(s.rest); match != nil {
 		candidates = string(match[1])
@@ -38,14 +41,18 @@ func (t *Table) openCSV(s *textSource) error {
 		best      csvHeader
 		format    *csvFormat
 		remainder []byte
+		words     = t.schema.vocabulary()
 	)
 	for _, separator := range []byte(candidates) {
+		if format != nil && bytes.IndexByte(s.rest, separator) < 0 {
+			continue
+		}
 		f := &csvFormat{separator: separator}
 		data, err := s.head(f)
 		if err != nil {
 			return err
 		}
-		if header := f.findHeader(data, t.schema); header.likeness > best.likeness {
+		if header := f.findHeader(data, words); header.likeness > best.likeness {
 			best, format, remainder = header, f, data[header.end:]
 		}
 	}
@@ -58,7 +65,7 @@ func (t *Table) openCSV(s *textSource) error {
 	}
 	format.header = bytes.Clone(bytes.TrimRight(s.rest[best.start:best.end], "\r\n"))
 	format.width, format.wanted, format.columns = len(best.names), t.wanted(), t.Columns
-	t.findMarks(format.parse(textBlock{data: remainder}), format.separator)
+	t.marks = format.decimalMarks(remainder)
 	s.format = format
 	s.skip(best.end)
 	return nil
@@ -67,7 +74,7 @@ func (t *Table) openCSV(s *textSource) error {
 // explainNoHeader returns nil if the file has nothing in it yet.
 func (s *textSource) explainNoHeader() error {
 	switch {
-	case s.eof && (s.growing || len(bytes.Trim(s.rest, separators+"\" \r\n\x1a")) == 0):
+	case s.eof && (s.growing || len(s.rest) == 0):
 		return nil
 	case len(s.rest) >= maxRecordSize:
 		return errLongRecord(s.at.Lines + 1)
@@ -81,7 +88,7 @@ type csvHeader struct {
 	likeness   int
 }
 
-func (f *csvFormat) findHeader(data []byte, schema *Schema) csvHeader {
+func (f *csvFormat) findHeader(data []byte, words vocabulary) csvHeader {
 	var best csvHeader
 	c := csvCursor{csvFormat: f, textBlock: textBlock{data: data}}
 	for rows := 0; rows <= headerSearch && len(c.data) > 0; {
@@ -95,7 +102,7 @@ func (f *csvFormat) findHeader(data []byte, schema *Schema) csvHeader {
 		for i, cell := range c.cells {
 			names[i] = strings.TrimSpace(string(toUTF8(cell, &c.scratch)))
 		}
-		if likeness := schema.likeness(names); likeness > best.likeness {
+		if likeness := words.likeness(names); likeness > best.likeness {
 			best = csvHeader{names, start, len(data) - len(c.data), likeness}
 		}
 	}

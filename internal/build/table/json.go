@@ -2,8 +2,6 @@ package table
 
 import (
 	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -56,13 +54,20 @@ func (t *Table) openJSON(s *textSource) error {
 }
 
 func (f jsonFormat) parse(block textBlock) cursor {
-	return &jsonCursor{textBlock: block, table: f.table, fields: map[string][]int{}}
+	c := newJSONCursor(f.table)
+	c.textBlock = block
+	return c
+}
+
+func newJSONCursor(t *Table) *jsonCursor {
+	return &jsonCursor{table: t, words: t.schema.vocabulary(), fields: map[string][]int{}}
 }
 
 type jsonCursor struct {
 	textBlock
 	jsonParser
 	table  *Table
+	words  vocabulary
 	fields map[string][]int // for each key met
 	cells  []byte
 }
@@ -88,6 +93,9 @@ func (c *jsonCursor) read(record []byte, row *Row) (empty bool, err error) {
 	err = c.parse(record, func(key []byte, value *fastjson.Value) {
 		empty = false
 		for _, field := range c.fieldsOf(key) {
+			if row.Cells[field] != nil && string(key) != c.table.Column(field) {
+				continue // the record has the key in both cases
+			}
 			start := len(c.cells)
 			c.cells = appendJSON(c.cells, value)
 			row.Cells[field] = c.cells[start:]
@@ -99,23 +107,22 @@ func (c *jsonCursor) read(record []byte, row *Row) (empty bool, err error) {
 	return empty, nil
 }
 
-// fieldsOf returns the fields that a key fills. One that the header lacks
-// fills those that it would have, if they are free or it is only spelled
-// another way.
+// fieldsOf returns the fields that a key fills: those of its column, in either
+// case, or for a key that the header lacks, the free ones that it would have had.
 func (c *jsonCursor) fieldsOf(key []byte) []int {
 	fields, ok := c.fields[string(key)]
 	if ok {
 		return fields
 	}
 	t, name := c.table, string(key)
-	m, column := t.Mapping, t.Find(name)
-	late := column < 0
-	if late && t.schema.likeness([]string{name}) > 1 {
-		column = t.own
-		m, _ = t.schema.match(append(slices.Clone(t.Header[:t.own]), name), t.File.Folders) // the header itself passed
+	late := &t.Mapping
+	if _, known := c.words[Fold(name)]; known && !slices.Contains(t.Header, name) {
+		m, _ := t.schema.match(append(slices.Clone(t.Header[:t.own]), name), t.File.Folders) // the header itself passed
+		late = &m
 	}
-	for field := range m.Columns {
-		if column >= 0 && column < m.own && m.Columns[field] == column && (!late || !t.Has(field)) {
+	for field, column := range t.Columns {
+		if column < 0 && late.Has(field) && late.Column(field) == name ||
+			column >= 0 && column < t.own && strings.EqualFold(t.Header[column], name) {
 			fields = append(fields, field)
 		}
 	}
@@ -174,118 +181,4 @@ func appendJSON(dst []byte, value *fastjson.Value) []byte {
 	default:
 		return value.MarshalTo(dst) // a number keeps its digits
 	}
-}
-
-// Records parses JSON objects that arrive one at a time, as from a topic. Each
-// is matched with the schema by its own keys.
-type Records struct {
-	file   File
-	schema *Schema
-	parser jsonParser
-	keys   []byte
-	shapes map[string]*recordShape // by keys
-}
-
-type recordShape struct {
-	cursor jsonCursor
-	row    Row
-}
-
-// NewRecords returns a parser whose errors call the source name.
-func NewRecords(name string, schema *Schema) *Records {
-	return &Records{file: File{Path: name}, schema: schema, shapes: map[string]*recordShape{}}
-}
-
-// Parse returns a record's row, which lasts until the next call, or a
-// [*RowError]. Records with the same keys get the same [Row.Table].
-func (r *Records) Parse(record []byte, line int64) (*Row, error) {
-	r.keys = r.keys[:0]
-	err := r.parser.parse(record, func(key []byte, _ *fastjson.Value) { r.keys = append(append(r.keys, key...), 0) })
-	shape := r.shapes[string(r.keys)]
-	if err == nil && shape == nil {
-		shape, err = r.newShape()
-	}
-	if err != nil {
-		return nil, &RowError{File: r.file.Name(), Line: line, Problem: err.Error()}
-	}
-	shape.row.Line = line
-	_, err = shape.cursor.read(record, &shape.row)
-	return &shape.row, err
-}
-
-func (r *Records) newShape() (*recordShape, error) {
-	header := strings.Split(strings.TrimSuffix(string(r.keys), "\x00"), "\x00")
-	if len(header) > maxColumns {
-		return nil, fmt.Errorf("the record has more than the limit of %d keys", maxColumns)
-	}
-	t := newTable(r.file, r.schema)
-	var err error
-	if t.Mapping, err = r.schema.match(header, nil); err != nil {
-		return nil, err
-	}
-	if len(r.shapes) >= 256 {
-		clear(r.shapes)
-	}
-	shape := &recordShape{jsonCursor{table: t, fields: map[string][]int{}}, t.newRow()}
-	r.shapes[string(r.keys)] = shape
-	return shape, nil
-}
-
-// startsJSONArray tells what follows "[" in an array of objects from a title.
-func startsJSONArray(text []byte) bool {
-	text = bytes.TrimSpace(text)
-	return bytes.HasPrefix(text, []byte("{")) || string(text) == "]"
-}
-
-// arrayAsLines returns the items of a JSON array, one a line.
-func arrayAsLines(s *textSource) (*textSource, error) {
-	items := &arrayReader{limit: io.LimitedReader{R: io.MultiReader(bytes.NewReader(s.rest), s.in.Reader), N: maxRecordSize}}
-	items.decoder = json.NewDecoder(&items.limit)
-	if _, err := items.decoder.Token(); err != nil {
-		return nil, err
-	}
-	s.in.wrap(items)
-	return &textSource{in: s.in}, nil
-}
-
-type arrayReader struct {
-	limit   io.LimitedReader
-	decoder *json.Decoder
-	item    json.RawMessage
-	line    bytes.Buffer
-	count   int64
-}
-
-func (a *arrayReader) Read(p []byte) (int, error) {
-	if a.line.Len() == 0 {
-		if err := a.nextItem(); err != nil {
-			return 0, err
-		}
-	}
-	return a.line.Read(p)
-}
-
-func (a *arrayReader) nextItem() (err error) {
-	a.count++
-	a.limit.N = maxRecordSize
-	if a.decoder.More() {
-		if err = a.decoder.Decode(&a.item); err == nil {
-			err = json.Compact(&a.line, a.item)
-			a.line.WriteByte('\n')
-		}
-	} else if _, err = a.decoder.Token(); err == nil {
-		if _, err = a.decoder.Token(); errors.Is(err, io.EOF) {
-			return io.EOF
-		}
-		return errors.New("something follows the JSON array")
-	}
-	switch {
-	case err == nil:
-		return nil
-	case a.limit.N == 0:
-		return errLongRecord(a.count)
-	case errors.Is(err, io.EOF):
-		return io.ErrUnexpectedEOF
-	}
-	return fmt.Errorf("item %d of the JSON array: %w", a.count, err)
 }

@@ -2,8 +2,8 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
-	"io"
 	"math"
 	"regexp"
 	"strconv"
@@ -155,29 +155,34 @@ func cutSign(text string) (sign, rest string) {
 	return "", strings.TrimPrefix(text, "+")
 }
 
-// findMarks learns each column's decimal mark from the first rows. Where they
-// show none it is a point, unless the separator is the semicolon that goes with
-// a decimal comma; then it stays unknown.
-func (t *Table) findMarks(rows cursor, separator byte) {
+// decimalMarks learns each field's decimal mark from the first rows.
+//
+// A column that shows none has a point, unless there is reason to doubt it: a
+// decimal comma in another column, or the semicolons that go with one. With
+// both it has a comma, and with either its mark stays unknown.
+func (f *csvFormat) decimalMarks(data []byte) []byte {
 	const sample = 1000
-	points, commas := make([]bool, len(t.marks)), make([]bool, len(t.marks))
-	row := t.newRow()
-	for range sample {
-		if err := rows.next(&row); errors.Is(err, io.EOF) {
-			break
+	shown := make([]byte, f.width)
+	c := csvCursor{csvFormat: f, textBlock: textBlock{data: data}}
+	for rows := 0; rows < sample && len(c.data) > 0; rows++ {
+		if c.split() != nil {
+			continue
 		}
-		for field, cell := range row.Cells {
-			if len(cell) > 0 && cell[0] <= '9' && !points[field] && !commas[field] && bytes.ContainsAny(cell, ".,") {
-				_, shown, _ := normalNumber(string(cell), 0)
-				points[field], commas[field] = shown == '.', shown == ','
+		for column, cell := range c.cells[:min(len(c.cells), f.width)] {
+			if shown[column] == 0 && len(cell) > 0 && cell[0] <= '9' && bytes.ContainsAny(cell, ".,") {
+				_, shown[column], _ = normalNumber(string(cell), 0)
 			}
 		}
 	}
-	for field := range t.marks {
-		if commas[field] {
-			t.marks[field] = ','
-		} else if !points[field] && separator == ';' {
-			t.marks[field] = 0
-		}
+	usual := byte('.')
+	if commas := bytes.IndexByte(shown, ',') >= 0; commas && f.separator == ';' {
+		usual = ','
+	} else if commas || f.separator == ';' {
+		usual = 0
 	}
+	marks := bytes.Repeat([]byte{usual}, len(f.columns))
+	for _, field := range f.wanted {
+		marks[field] = cmp.Or(shown[f.columns[field]], usual)
+	}
+	return marks
 }

@@ -204,21 +204,35 @@ const (
 	headerSearch = 50    // how many rows that are not empty may come before the header
 )
 
+// vocabulary holds the field that each folded header may mean.
+type vocabulary map[string]int
+
+func (s *Schema) vocabulary() vocabulary {
+	v := vocabulary{}
+	for i, field := range slices.Backward(s.Fields) {
+		for _, name := range append([]string{field.Name, s.Columns[field.Name]}, field.Headers...) {
+			v[Fold(name)] = i
+		}
+	}
+	delete(v, "")
+	return v
+}
+
 // likeness says how much a row looks like the header: by the fields that it
 // names, then by how many cells it fills. Titles and notes lose on both.
-func (s *Schema) likeness(cells []string) int {
+func (v vocabulary) likeness(cells []string) int {
+	var named []int
 	score := 0
-	for _, column := range s.recognise(cells, nil).Columns {
-		if column >= 0 {
-			score += 2 * maxColumns
-		}
-	}
 	for _, cell := range cells {
-		if cell != "" {
-			score++
+		if cell == "" {
+			continue
+		}
+		score++
+		if field, ok := v[Fold(cell)]; ok && !slices.Contains(named, field) {
+			named = append(named, field)
 		}
 	}
-	return score
+	return score + 2*maxColumns*len(named)
 }
 
 // wanted returns the fields that are read from the file's own columns.

@@ -85,7 +85,7 @@ func (t *Table) openText(in *input, from *Position) error {
 		return err
 	}
 	if bytes.IndexByte(s.rest[:min(len(s.rest), 512)], 0) >= 0 {
-		return errors.New("this is not a table: want CSV, TSV, JSON Lines, Parquet or .xlsx, perhaps in gzip or zstd")
+		return errors.New("this has NUL bytes, so it is not a table: want CSV, TSV, JSON Lines, Parquet or .xlsx, perhaps in gzip or zstd")
 	}
 	for bytes.HasPrefix(s.rest, []byte(byteOrderMark)) {
 		s.skip(len(byteOrderMark))

@@ -102,14 +102,14 @@ func plainFormats(file *excelize.File) error {
 		if !custom && builtinDate || strings.ContainsAny(formatLiterals.ReplaceAllString(code, ""), "ymdhsYMDHS") {
 			styles[i].NumFmtID = date
 		} else if !paddedFormat.MatchString(code) {
-			styles[i].NumFmtID = new(0)
+			styles[i].NumFmtID = new(-1) // no format at all: even General rounds a barcode
 		}
 	}
 	return nil
 }
 
 func (w *workbook) findHeader(name string) (sheet, error) {
-	best := sheet{name: name}
+	best, words := sheet{name: name}, w.table.schema.vocabulary()
 	rows, err := w.file.Rows(name)
 	if err != nil {
 		return best, err
@@ -121,7 +121,7 @@ func (w *workbook) findHeader(name string) (sheet, error) {
 			return best, err
 		}
 		seen += min(len(cells), 1)
-		if likeness := w.table.schema.likeness(cells); likeness > best.likeness {
+		if likeness := words.likeness(cells); likeness > best.likeness {
 			best = sheet{name, cells, line, likeness}
 		}
 	}

@@ -50,6 +50,9 @@ func Define(definitions []Definition) (*Tree, error) {
 	}
 	for n, d := range sources {
 		parent, ok := t.byID[d.Parent]
+		if !ok { // pandas makes floats of a column that has gaps
+			parent, ok = t.byID[strings.TrimSuffix(d.Parent, ".0")]
+		}
 		if !ok && !meansTop(d.Parent) {
 			return nil, fmt.Errorf("%s: the parent %s is not a category; add it, or leave the parent empty", d.Where, table.Quote(d.Parent))
 		}
@@ -66,7 +69,7 @@ func Define(definitions []Definition) (*Tree, error) {
 
 // meansTop knows how databases spell "no parent".
 func meansTop(parent string) bool {
-	return slices.Contains([]string{"", "0", "-1", "-", `\n`, "null", "none", "nan", "na", "n/a"}, strings.ToLower(parent))
+	return slices.Contains([]string{"", "0", "0.0", "-1", "-", `\n`, "null", "none", "nan", "na", "n/a"}, strings.ToLower(parent))
 }
 
 // place gives a node and its ancestors their depths and paths.

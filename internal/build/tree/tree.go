@@ -53,6 +53,9 @@ func New() *Tree {
 // ID returns the id under which a rankfile has a category.
 func (t *Tree) ID(n Node) string { return t.nodes[n].id }
 
+// Defined reports whether a category came from a definition, and not a path.
+func (t *Tree) Defined(n Node) bool { return t.nodes[n].defined }
+
 // Add returns the category that an id or a path names, adding it and its
 // ancestors if they are new.
 func (t *Tree) Add(category string) (Node, error) {

@@ -1,0 +1,124 @@
+package table
+
+import (
+	"context"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// Blocks end at arbitrary bytes, so most of these end inside a quoted cell.
+func TestScanReadsWhatWasWritten(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var files []File
+	var want []string
+	for index, rows := range []int{40_000, 0, 3, 25_000} {
+		var text strings.Builder
+		w := csv.NewWriter(&text)
+		must(t, w.Write([]string{"product", "units"}))
+		line := 2
+		for range rows {
+			cell := "<"
+			for range random.IntN(20) {
+				cell += []string{"\n", `"`, ",", "é", " ", ";"}[random.IntN(6)]
+			}
+			must(t, w.Write([]string{cell + ">", "1"}))
+			want = append(want, fmt.Sprint(index, line, cell+">~1"))
+			line += 1 + strings.Count(cell, "\n")
+		}
+		w.Flush()
+		files = append(files, save(t, text.String()))
+	}
+	var (
+		mu   sync.Mutex
+		got  []string
+		size int64
+	)
+	must(t, Scan(t.Context(), files, testSchema, 3, func(_ int, b *Block) error {
+		mu.Lock()
+		defer mu.Unlock()
+		for size += b.Size; ; {
+			row, err := b.Next()
+			if err != nil {
+				return ignoreEOF(err)
+			}
+			got = append(got, fmt.Sprint(b.Index, row.Line, joined(row)))
+		}
+	}))
+	slices.Sort(got)
+	if slices.Sort(want); !slices.Equal(got, want) {
+		t.Errorf("got %d rows that are not the %d written", len(got), len(want))
+	}
+	if want := files[0].Size + files[2].Size + files[3].Size; size != want {
+		t.Errorf("the blocks took %d bytes of %d", size, want)
+	}
+}
+
+func ignoreEOF(err error) error {
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+func readBlock(_ int, b *Block) error {
+	for {
+		if _, err := b.Next(); err != nil {
+			return ignoreEOF(err)
+		}
+	}
+}
+
+func TestScanReportsTheEarliestError(t *testing.T) {
+	first := save(t, "product\n"+strings.Repeat("good\n", 200_000)+strings.Repeat("b,a,d\n", 200_000))
+	files := []File{first, save(t, "nothing,useful\n"), {Path: "absent"}}
+	for range 5 {
+		wantError(t, Scan(t.Context(), files, testSchema, 4, readBlock), first.Path+":200002:")
+	}
+}
+
+func TestScanStopsWhenCancelled(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	blocks := 0
+	err := Scan(ctx, []File{save(t, "product\n"+strings.Repeat("a\n", blockSize))}, testSchema, 1, func(int, *Block) error {
+		blocks++
+		cancel()
+		return nil
+	})
+	if !errors.Is(err, context.Canceled) || blocks != 1 {
+		t.Errorf("got %v after %d blocks", err, blocks)
+	}
+}
+
+func TestRowsAllocateNothing(t *testing.T) {
+	type record struct {
+		Product string  `parquet:"product"`
+		Units   float64 `parquet:"units"`
+	}
+	for name, file := range map[string]File{
+		"CSV":     save(t, "product,units\n"+strings.Repeat("\"a\"\"\xe9\",1.5\n", 2000)),
+		"JSON":    save(t, strings.Repeat(`{"product":"a\n","units":1.5}`+"\n", 2000)),
+		"Parquet": save(t, parquetOf(t, slices.Repeat([]record{{"a", 1.5}}, 2000))),
+	} {
+		table, err := Open(file, testSchema)
+		must(t, err)
+		allocations := testing.AllocsPerRun(1000, func() {
+			row, err := table.Next()
+			if err == nil {
+				_, err = row.Float(1)
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+		})
+		if must(t, table.Close()); allocations > 0 {
+			t.Errorf("%s: %v allocations a row", name, allocations)
+		}
+	}
+}
