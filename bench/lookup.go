@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/binary"
 	"fmt"
-	"io"
 	"math/bits"
 	"os"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 	"github.com/salesrank/salesrank/internal/workload"
 	"github.com/salesrank/salesrank/loader"
 	"github.com/salesrank/salesrank/rankfile"
+	"github.com/salesrank/salesrank/sidecar/follower"
 )
 
 const batchSize = 50
@@ -133,7 +133,7 @@ func (b *bench) lookup() error {
 	if err := evict(path); err != nil {
 		return err
 	}
-	for _, file := range []struct{ path, state string }{{fetched, "just written"}, {path, "read from disk"}} {
+	for _, file := range []struct{ path, state string }{{fetched, "that the follower has just fetched"}, {path, "read from disk"}} {
 		s, err := openSubject(file.path)
 		if err != nil {
 			return err
@@ -160,18 +160,18 @@ func (b *bench) lookup() error {
 	return nil
 }
 
-// fetch copies a rankfile, and returns the copy's path.
+// fetch has a follower copy a rankfile, and returns the copy's path.
 func (b *bench) fetch(path string) (string, error) {
-	f, err := os.Open(path)
+	store, local := filepath.Join(b.scratch, "store"), filepath.Join(b.scratch, "local")
+	name, err := link(path, store)
 	if err != nil {
 		return "", err
 	}
-	defer f.Close()
-	fetched := filepath.Join(b.scratch, "fetched.rank")
-	return fetched, writeFile(fetched, func(w io.Writer) error {
-		_, err := io.Copy(struct{ io.Writer }{w}, f)
-		return err
-	})
+	f, err := follower.New(store, local, follower.Options{})
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(local, name), f.Sync(b.ctx)
 }
 
 // link puts a rankfile in a directory of versions, and returns its name there.

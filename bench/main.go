@@ -37,6 +37,7 @@ var parts = []part{
 	{"ids", "the same for decimal ids and UUIDs", (*bench).ids},
 	{"pages", "deep, top and filtered pages", (*bench).pages},
 	{"swap", "lookups while a file that is not cached is swapped in", (*bench).swap},
+	{"http", "/v1/badges under wrk, across swaps, and the cache of rendered pages", (*bench).http},
 	{"patch", "size of patches, making and applying them, lookups meanwhile", (*bench).patch},
 	{"rank", "ranking in memory, beside DuckDB's window function", (*bench).rank},
 	{"build", "salesrank build from CSV and Parquet, beside DuckDB", (*bench).build},

@@ -10,7 +10,7 @@ import (
 
 	"github.com/salesrank/salesrank/client"
 	"github.com/salesrank/salesrank/internal/workload"
-"github.com/salesrank/salesrank/loader"
+	"github.com/salesrank/salesrank/loader"
 	"github.com/salesrank/salesrank/rankfile"
 )
 
