@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -67,7 +68,9 @@ func removeAbandoned() {
 		other := scratch{dir: filepath.Join(os.TempDir(), e.Name())}
 		other.lock = flock.New(filepath.Join(other.dir, scratchLock))
 		if info, err := os.Stat(other.lock.Path()); err != nil || info.Size() == 0 {
-			continue
+			if info, err := e.Info(); err != nil || time.Since(info.ModTime()) < time.Minute {
+				continue // its owner may be about to lock it
+			}
 		}
 		if abandoned, _ := other.lock.TryLock(); abandoned {
 			_ = other.close()
@@ -90,6 +93,7 @@ func (s *scratch) keepOnly(published, version string) {
 }
 
 func (s *scratch) close() error {
+	s.keepOnly("", "") // the lock goes last, so a kill here leaves it to be found
 	if s.lock != nil {
 		_ = s.lock.Close()
 	}

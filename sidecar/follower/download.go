@@ -1,6 +1,7 @@
 package follower
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -55,8 +56,8 @@ func (m metered) Read(b []byte) (int, error) {
 	}
 	n, err := m.r.Read(b)
 	m.f.update(func(s *Status) { s.DownloadedBytes += uint64(n) })
-	if limiter != nil && err == nil {
-		err = limiter.WaitN(m.ctx, n)
+	if limiter != nil {
+		err = cmp.Or(limiter.WaitN(m.ctx, n), err)
 	}
 	return n, err
 }

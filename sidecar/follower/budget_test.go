@@ -1,0 +1,97 @@
+package follower
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/salesrank/salesrank/internal/fleettest"
+	"github.com/salesrank/salesrank/internal/manifest"
+	"github.com/salesrank/salesrank/loader"
+)
+
+// watchBudget measures the directory before each change that f makes to it,
+// which is also after the change before.
+func (r *rig) watchBudget(f *Follower) {
+	f.dir.Fault = func(op, name string) error {
+		var used int64
+		for _, name := range fleettest.Files(r, r.dir) {
+			if info, err := os.Stat(filepath.Join(r.dir, name)); err == nil {
+				used += info.Size()
+			}
+		}
+		if used > f.opts.Budget {
+			r.Errorf("before %s %s, %d bytes are in use of %d: %v", op, name, used, f.opts.Budget, fleettest.Files(r, r.dir))
+		}
+		return nil
+	}
+}
+
+func TestUseNeverPassesTheBudget(t *testing.T) {
+	hours := shop.Hours(t, 10)
+	large := fleettest.Shop{Products: 1400}.Hour(t, 10)
+	for _, noPatches := range []bool{false, true} {
+		r := newRig(t)
+		f := r.follower(Options{Budget: hours[9].Size * 5 / 2, Retain: 5, NoPatches: noPatches})
+		r.watchBudget(f)
+		c := r.client()
+		for _, h := range hours {
+			r.publish(h)
+			must(t, f.Sync(t.Context()))
+			if must(t, c.Refresh()); c.Status().Version != h.Version {
+				t.Fatalf("got %+v", c.Status())
+			}
+		}
+		before := f.Status().DownloadedBytes
+		r.publish(large)
+		wantError(t, f.Sync(t.Context()), "disk budget", strconv.FormatInt(large.Size, 10), "needs")
+		if f.Status().DownloadedBytes != before {
+			t.Fatal("it began to download a version that cannot fit")
+		}
+		r.wantServed(hours[9])
+		r.wantFiles(f, hours[8:]...)
+	}
+}
+
+func TestEveryBudgetNearTwoFilesIsKeptToTheByte(t *testing.T) {
+	hours := shop.Hours(t, 2)
+	refused, installed := 0, 0
+	for spare := int64(0); spare < 4000; spare += 250 {
+		r, f := behind(t, hours, Options{Budget: hours[0].Size + hours[1].Size + spare})
+		r.watchBudget(f)
+		if err := f.Sync(t.Context()); err == nil {
+			installed++
+		} else if refused++; installed > 0 {
+			t.Fatalf("with %d bytes to spare, though less was enough: %v", spare, err)
+		}
+	}
+	if refused == 0 || installed == 0 {
+		t.Fatalf("%d refused, %d installed", refused, installed)
+	}
+}
+
+func TestAFileThatIsStillMappedCountsAgainstTheBudget(t *testing.T) {
+	hours := shop.Hours(t, 3)
+	opts := Options{Budget: hours[2].Size * 5 / 2, Timeout: 50 * time.Millisecond}
+	r, f := behind(t, hours, opts)
+	r.watchBudget(f)
+	reader, err := loader.Map(filepath.Join(r.dir, manifest.RankName(hours[0].Version)))
+	must(t, err)
+	eventually(t, "the second hour is there", func() bool { return f.Sync(t.Context()) == nil })
+	r.publish(hours[2])
+	for range 2 { // a restart does not forget it
+		eventually(t, "it waits for the reader", func() bool {
+			err := f.Sync(t.Context())
+			wantError(t, err)
+			return strings.Contains(err.Error(), "readers still map")
+		})
+		f = r.follower(opts)
+		r.watchBudget(f)
+	}
+	reader.Close()
+	eventually(t, "the third hour is there", func() bool { return f.Sync(t.Context()) == nil })
+	r.wantFiles(f, hours[1:]...)
+}
