@@ -174,7 +174,8 @@ func (f *serveFlags) run(cmd *cobra.Command, source string) error {
 		return copier.Sync(cmd.Context())
 	}
 
-	ranks, err = client.Open(dir, client.MaxAge(f.maxAge), client.KeepOpen(f.history), client.Rescan(following.Poll), client.Logger(logger))
+	look := min(following.Poll, 2*time.Second) // at local files, which costs next to nothing
+	ranks, err = client.Open(dir, client.MaxAge(f.maxAge), client.KeepOpen(f.history), client.Rescan(look), client.Logger(logger))
 	if err != nil {
 		return err
 	}
@@ -218,7 +219,7 @@ func (f *serveFlags) run(cmd *cobra.Command, source string) error {
 		group.Go(func() error { copier.Run(ctx); return nil })
 	}
 	for _, w := range watchers {
-		group.Go(func() error { w.Run(ctx, min(following.Poll, 2*time.Second)/2); return nil })
+		group.Go(func() error { w.Run(ctx, look/2); return nil })
 	}
 	err = group.Wait()
 	logger.Info("stopped")

@@ -33,6 +33,19 @@ var schema = &table.Schema{Fields: []table.Field{{
 // any table that has a product column. Spaces around an id are dropped unless it
 // is in double quotes. There are no comments, since an id may start with anything.
 func Read(path string) ([]string, error) {
+	ids, err := read(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range ids {
+		if len(id) > rankfile.MaxTextBytes || !utf8.ValidString(id) {
+			return nil, fmt.Errorf("%s: %s is no id: want UTF-8 text of at most %d bytes", path, table.Quote(id), rankfile.MaxTextBytes)
+		}
+	}
+	return slices.DeleteFunc(ids, func(id string) bool { return id == "" }), nil
+}
+
+func read(path string) ([]string, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
@@ -118,11 +131,8 @@ func readColumn(t *table.Table) ([]string, error) {
 			return ids, nil
 		case err != nil:
 			return nil, err
-		case len(row.Cells[0]) > rankfile.MaxTextBytes:
-			return nil, row.Errorf(0, "an id has at most %d bytes", rankfile.MaxTextBytes)
-		case len(row.Cells[0]) > 0:
-			ids = append(ids, string(row.Cells[0]))
 		}
+		ids = append(ids, string(row.Cells[0]))
 	}
 }
 
@@ -143,9 +153,7 @@ func parseLines(text string) ([]string, error) {
 			return nil, fmt.Errorf("line %d: %s has %d bytes, and an id has at most %d; put one id on each line",
 				number, table.Quote(id), len(id), rankfile.MaxTextBytes)
 		}
-		if id != "" {
-			ids = append(ids, id)
-		}
+		ids = append(ids, id)
 	}
 	if 2*separated > len(ids) {
 		example := ids[slices.IndexFunc(ids, func(id string) bool { return strings.ContainsAny(id, ",;\t|") })]

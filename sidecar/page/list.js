@@ -60,11 +60,11 @@ export function table(rows, place, compared) {
     element.style.setProperty("--share", best > 0 ? Math.max(0, row.score) / best : 0);
     return element;
   };
-  const column = (kind, text) => h("th", { class: kind, scope: "col" }, text);
+  const column = (kind, text, title) => h("th", { class: kind, scope: "col", title }, text);
   return h("table", {},
     h("thead", {}, h("tr", {},
-      column("rank", "Rank"), compared && column("move", "Move"), column("name", "Product"),
-      scored && column("score", "Score"), sold && column("units", "Units"))),
+      column("rank", "Rank"), compared && column("move", "Move", "Places gained or lost since the version before"), column("name", "Product"),
+      scored && column("score", "Score", "What the list is ordered by"), sold && column("units", "Units", "Units sold in the whole window"))),
     h("tbody", {}, rows.map((row) =>
       h("tr", { class: row.product === place.product && "chosen" },
         h("td", { class: "rank" }, h("span", { class: row.rank <= 3 && "medal place-" + row.rank }, number(row.rank))),
