@@ -42,9 +42,6 @@ func (s *Snapshot) AppendBadges(dst []Badge, product string) ([]Badge, error) {
 	return s.mapping.AppendBadges(dst, product)
 }
 
-// prefetchBatch is as many products as the first-level cache holds with ease.
-const prefetchBatch = 64
-
 // BatchBadges returns the badges of each of products, in their order. For a
 // listing page it beats a loop over AppendBadges, because it waits for the
 // memory of many products at once.
@@ -53,23 +50,15 @@ const prefetchBatch = 64
 // nothing is allocated once it has grown.
 func (s *Snapshot) BatchBadges(dst [][]Badge, products []string) ([][]Badge, error) {
 	dst = withRoom(dst, len(products))
-	err := s.mapping.Read(func(f *rankfile.File) (err error) {
+	if err := s.mapping.Read(func(f *rankfile.File) error { return f.BatchBadges(dst, products) }); err != nil {
+		return dst[:0], err
+	}
+	if s.hidden != nil {
 		for i, product := range products {
-			if i%prefetchBatch == 0 {
-				f.Prefetch(products[i:min(i+prefetchBatch, len(products))]...)
-			}
-			dst[i] = dst[i][:0]
-			if s.hidden != nil && s.hidden.has(product) {
-				continue
-			}
-			if dst[i], err = f.AppendBadges(dst[i], product); err != nil {
-				return err
+			if s.hidden.has(product) {
+				dst[i] = dst[i][:0]
 			}
 		}
-		return nil
-	})
-	if err != nil {
-		return dst[:0], err
 	}
 	return dst, nil
 }

@@ -51,6 +51,9 @@ func newProductSet(products iter.Seq[string], versions int) *productSet {
 	return set
 }
 
+// prefetchBatch is as many products as the first-level cache holds with ease.
+const prefetchBatch = 64
+
 // each calls visit with every id, having prefetched it.
 func (set *productSet) each(f *rankfile.File, visit func(id string) error) error {
 	batch := make([]string, 0, prefetchBatch)

@@ -3,6 +3,8 @@ package rankfile
 import (
 	"fmt"
 	"iter"
+
+	"github.com/salesrank/salesrank/rankfile/internal/memory"
 )
 
 // File is an open rankfile. It is safe for concurrent use, and takes no lock.
@@ -12,10 +14,11 @@ import (
 // where [File.Products] says so.
 type File struct {
 	frame
-	*tree
+	tree
+	raw     memory.Bytes // the frame's data, for the reads that a lookup makes
 	header  Header
 	version string
-	labels  []label
+	labels  []Badge
 
 	layout      layout
 	shards      []shard
@@ -36,7 +39,7 @@ func Open(data []byte) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &File{frame: frame}
+	f := &File{frame: frame, raw: memory.BytesOf(data)}
 	for _, tag := range []string{tagHeader, tagCategories, tagSizes, tagShards} {
 		s, ok := f.section(tag)
 		if !ok {
@@ -49,9 +52,11 @@ func Open(data []byte) (*File, error) {
 	if f.header, err = decodeHeader(f.bytes(tagHeader)); err != nil {
 		return nil, err
 	}
-	if f.tree, err = decodeTree(f.bytes(tagCategories), f.bytes(tagSizes)); err != nil {
+	t, err := decodeTree(f.bytes(tagCategories), f.bytes(tagSizes))
+	if err != nil {
 		return nil, err
 	}
+	f.tree = *t
 	if err := f.openIndex(); err != nil {
 		return nil, err
 	}
@@ -82,7 +87,7 @@ func (f *File) Check() error {
 // Intact reports whether the bytes still begin and end as they did at [Open].
 // It costs two cached reads, and tells a mapped file that was overwritten.
 func (f *File) Intact() bool {
-	return le.Uint64(f.data[leadSize-8:]) == f.edition && le.Uint64(f.data[f.sumAt():]) == le.Uint64(f.sum[:])
+	return f.raw.Word(uint64(leadSize-8)) == f.edition && f.raw.Word(uint64(f.sumAt())) == le.Uint64(f.sum[:])
 }
 
 // Version returns the name of the file's content, such as "20261225T210000Z-1a2b3c4d".

@@ -4,8 +4,6 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
-
-	"github.com/salesrank/salesrank/rankfile/internal/cache"
 )
 
 // The index finds a product's record in the time of one cache miss.
@@ -88,32 +86,49 @@ func (f *File) openIndex() error {
 	return nil
 }
 
-// locate returns the bucket of a hash, and starts to fetch its home.
-func (f *File) locate(hash uint64) (*shard, uint64) {
-	s := &f.shards[f.layout.shardOf(hash)]
-	bucket := f.layout.bucketOf(hash, s.buckets)
-	cache.FetchLines(&f.data[s.records.start+bucket*s.stride], window)
-	return s, bucket
+// locate returns the bucket of a hash.
+func (f *File) locate(hash uint64) (s *shard, bucket uint64) {
+	s = &f.shards[f.layout.shardOf(hash)]
+	return s, f.layout.bucketOf(hash, s.buckets)
 }
+
+// entry returns the bit at which a bucket's overrun is.
+func (s *shard) entry(bucket uint64) uint64 { return s.table*8 + bucket*s.width }
+
+func (s *shard) home(bucket uint64) uint64 { return s.records.start + bucket*s.stride }
 
 // bucket returns where a bucket's records, and any zeros after them, are.
 func (f *File) bucket(s *shard, bucket uint64) span {
-	entry, home := s.table*8+bucket*s.width, s.records.start+bucket*s.stride
-	return span{
-		home + bitsAt(f.data, entry, s.width),
-		min(home+s.stride+bitsAt(f.data, entry+s.width, s.width), s.records.end),
-	}
+	entry, home, mask := s.entry(bucket), s.home(bucket), uint64(1)<<(s.width&63)-1
+	return span{home + f.raw.Bits(entry)&mask, min(home+s.stride+f.raw.Bits(entry+s.width)&mask, s.records.end)}
 }
 
 // find returns what follows the id in a product's record, or an empty span.
 func (f *File) find(product string) (span, error) {
 	s, bucket := f.locate(hash(product))
-	for rest := f.bucket(s, bucket); rest.start < rest.end && f.data[rest.start] != 0; {
-		id, body := f.record(s, rest)
-		if body.start >= body.end {
+	f.raw.FetchLines(s.home(bucket), window)
+	return f.search(s, f.bucket(s, bucket), product)
+}
+
+// search is find within a bucket.
+func (f *File) search(s *shard, rest span, product string) (span, error) {
+	for rest.start < rest.end {
+		// Most records have a short id and size, and are passed over on one load.
+		first := f.raw.Word(rest.start)
+		size, idSize, id := first&0xff, s.idSize, rest.start+1
+		if idSize == 0 {
+			idSize, id = first>>8&0xff, id+1
+		}
+		body := span{id + idSize, rest.start + 1 + size}
+		if size == 0 {
+			break
+		} else if size >= 0x80 {
+			id, body = f.record(s, rest)
+		}
+		if body.start >= body.end || body.end > rest.end {
 			return span{}, errRecord
 		}
-		if string(f.data[id:body.start]) == product {
+		if body.start-id == uint64(len(product)) && f.raw.Equal(id, product) {
 			return body, nil
 		}
 		rest.start = body.end

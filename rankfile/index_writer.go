@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/salesrank/salesrank/rankfile/internal/cache"
+	"github.com/salesrank/salesrank/rankfile/internal/memory"
 )
 
 // indexWriter writes the records, the shard table and the positions. It holds
@@ -41,19 +41,23 @@ type staged struct {
 func newIndexWriter(out *frameWriter, t *tree, l layout, h Header) *indexWriter {
 	return &indexWriter{
 		out: out, layout: l, chainer: newChainer(t), withPrevious: h.Previous != "",
-		offsetLow: cache.Scattered[uint32](int(t.ranked())),
+		offsetLow: memory.Scattered[uint32](int(t.ranked())),
 	}
 }
 
 // add takes a product whose ranks are within their lists. Its position is its
 // overall rank less one or, if it has none, the next after all of those.
 func (w *indexWriter) add(p *Product) (position uint32, err error) {
-	key := keyOf(p.ID)
-	if len(p.ID) == 0 || key.compare(w.last) <= 0 {
-		return 0, errors.New("it is empty, repeated or out of order")
-	}
 	if err := w.chainer.split(p.Places); err != nil {
 		return 0, err
+	}
+	return w.addChained(p, keyOf(p.ID))
+}
+
+// addChained is add for the product whose places the chainer holds.
+func (w *indexWriter) addChained(p *Product, key sortKey) (position uint32, err error) {
+	if len(p.ID) == 0 || key.compare(w.last) <= 0 {
+		return 0, errors.New("it is empty, repeated or out of order")
 	}
 	if rank := w.chainer.overallRank(p.Places); rank > 0 {
 		position = rank - 1

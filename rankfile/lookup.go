@@ -3,66 +3,114 @@ package rankfile
 import (
 	"cmp"
 	"slices"
-
-	"github.com/salesrank/salesrank/rankfile/internal/cache"
 )
 
 // usualPlaces is how many places a lookup has room for on its stack.
-const usualPlaces = 32
+const usualPlaces = 24
 
-// label is what a badge says of its category, in one cache line.
-type label struct {
-	id, name, path string
-	size           int
-	_              int
-}
-
-func labelsOf(categories []Category) []label {
-	labels := make([]label, len(categories))
+// labelsOf returns a badge for each list, with all filled in but the ranks.
+func labelsOf(categories []Category) []Badge {
+	labels := make([]Badge, len(categories))
 	for i, c := range categories {
-		labels[i] = label{id: c.ID, name: c.Name, path: c.Path, size: c.Size}
+		labels[i] = Badge{Category: c.ID, Name: c.Name, Path: c.Path, Of: c.Size}
 	}
 	return labels
 }
 
 // AppendBadges appends a product's badges to dst: overall first, then best rank
 // first, then by category id. An unknown product has none. It does not allocate
-// if dst has room and the product is in at most 32 lists.
+// if dst has room and the product is in at most 24 lists.
 func (f *File) AppendBadges(dst []Badge, product string) ([]Badge, error) {
+	body, err := f.find(product)
+	if body.end == 0 {
+		return dst, err
+	}
 	var room [usualPlaces]Place
-	places, err := f.AppendPlaces(room[:0], product)
+	return f.appendBadges(dst, body, room[:0])
+}
+
+// BatchBadges sets dst[i] to the badges of products[i], reusing its memory. It
+// beats a loop over AppendBadges, as it waits for many cache misses at once.
+func (f *File) BatchBadges(dst [][]Badge, products []string) (err error) {
+	// Each product takes three steps, each this many products after the last,
+	// so that what a step reads has had time to arrive.
+	const lag = 4
+	var pending [4 * lag]struct {
+		shard  *shard
+		bucket uint64
+		within span
+	}
+	var room [usualPlaces]Place
+	for i := -2 * lag; i < len(products); i++ {
+		if next := uint(i + 2*lag); next < uint(len(products)) {
+			p := &pending[next%(4*lag)]
+			p.shard, p.bucket = f.locate(hash(products[next]))
+			f.raw.FetchLines(p.shard.entry(p.bucket)/8, 1)
+		}
+		if next := uint(i + lag); next < uint(len(products)) {
+			p := &pending[next%(4*lag)]
+			p.within = f.bucket(p.shard, p.bucket)
+			f.raw.FetchLines(min(p.within.start, p.within.end), 3)
+		}
+		if i < 0 {
+			continue
+		}
+		p := &pending[uint(i)%(4*lag)]
+		dst[i] = dst[i][:0]
+		var body span
+		if body, err = f.search(p.shard, p.within, products[i]); body.end != 0 {
+			dst[i], err = f.appendBadges(dst[i], body, room[:0])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *File) appendBadges(dst []Badge, body span, room []Place) ([]Badge, error) {
+	places, _, err := f.appendPlaces(room, body)
 	if err != nil {
 		return dst, err
 	}
-	f.sortForBadges(places)
+	sortForBadges(places, f.overall)
 	all := slices.Grow(dst, len(places))[:len(dst)+len(places)]
-	badges := all[len(dst):]
-	for i, p := range places {
-		l, b := &f.labels[p.List], &badges[i]
-		if int(p.Rank) > l.size || p.Previous > MaxProducts {
+	badges, labels := all[len(dst):][:len(places)], f.labels
+	for i := range places {
+		p, b := &places[i], &badges[i]
+		*b = labels[p.List]
+		b.Rank, b.Previous = int(p.Rank), int(p.Previous)
+		if b.Rank > b.Of || p.Previous > MaxProducts {
 			return dst, errRecord
 		}
-		b.Category, b.Name, b.Path = l.id, l.name, l.path
-		b.Rank, b.Of, b.Previous = int(p.Rank), l.size, int(p.Previous)
 	}
 	return all, nil
 }
 
-func (f *File) sortForBadges(places []Place) {
-	overall := f.overall
-	order := func(p Place) uint64 {
-		if p.List == overall {
-			return 0
+func (p *Place) order() uint64 { return uint64(p.List) | uint64(p.Rank)<<32 }
+
+func sortForBadges(places []Place, overall uint32) {
+	// Where overall ends the first chain, this leaves that chain in order.
+	for i := range places {
+		if top := places[i]; top.List == overall {
+			for ; i > 0; i-- {
+				places[i] = places[i-1]
+			}
+			places[0], places = top, places[1:]
+			break
 		}
-		return uint64(p.Rank)<<32 | uint64(p.List)
 	}
 	if len(places) > usualPlaces {
-		slices.SortFunc(places, func(a, b Place) int { return cmp.Compare(order(a), order(b)) })
+		slices.SortFunc(places, func(a, b Place) int { return cmp.Compare(a.order(), b.order()) })
 		return
 	}
-	for i := 1; i < len(places); i++ { // a chain is nearly in order already
+	for i := 1; i < len(places); i++ {
+		order := places[i].order()
+		if order > places[i-1].order() {
+			continue
+		}
 		p, j := places[i], i
-		for key := order(p); j > 0 && order(places[j-1]) > key; j-- {
+		for ; j > 0 && places[j-1].order() > order; j-- {
 			places[j] = places[j-1]
 		}
 		places[j] = p
@@ -88,7 +136,8 @@ func (f *File) AppendPlaces(dst []Place, product string) ([]Place, error) {
 func (f *File) Prefetch(products ...string) {
 	for _, product := range products {
 		s, bucket := f.locate(hash(product))
-		cache.Fetch(&f.data[s.table+bucket*s.width/8])
+		f.raw.FetchLines(s.entry(bucket)/8, 1)
+		f.raw.FetchLines(s.home(bucket), window)
 	}
 }
 

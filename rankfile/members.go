@@ -3,7 +3,7 @@ package rankfile
 import (
 	"slices"
 
-	"github.com/salesrank/salesrank/rankfile/internal/cache"
+	"github.com/salesrank/salesrank/rankfile/internal/memory"
 )
 
 // members turns products with ranks, which come in hash order, into lists.
@@ -30,24 +30,17 @@ func newMembers(t *tree) *members {
 			m.starts[list+1] += t.size(list)
 		}
 	}
-	m.slots = cache.Scattered[uint32](int(m.starts[len(t.nodes)]))
+	m.slots = memory.Scattered[uint32](int(m.starts[len(t.nodes)]))
 	return m
-}
-
-func (m *members) size(list uint32) uint64 {
-	if list == m.tree.overall {
-		return m.tree.ranked()
-	}
-	return m.starts[list+1] - m.starts[list]
 }
 
 func (m *members) add(places []Place, position uint32) error {
 	for _, p := range places {
 		slot := m.starts[p.List] + uint64(p.Rank-1)
 		if p.List == m.tree.overall {
-			cache.Fetch(&m.ranked[position/64])
+			memory.Fetch(&m.ranked[position/64])
 		} else {
-			cache.Fetch(&m.slots[slot])
+			memory.Fetch(&m.slots[slot])
 		}
 		m.pending = append(m.pending, member{slot, position, p.List})
 	}

@@ -6,7 +6,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/salesrank/salesrank/rankfile/internal/cache"
+	"github.com/salesrank/salesrank/rankfile/internal/memory"
 )
 
 // ApplyPatch writes the version that a patch makes of base, which must have
@@ -71,8 +71,9 @@ func ApplyPatch(w io.Writer, base *File, patch []byte) (version string, err erro
 // rewriter merges the base's records with the arrivals, both in hash order.
 type rewriter struct {
 	*movement
-	index  *indexWriter
-	former ranksByList
+	index    *indexWriter
+	former   ranksByList
+	sameTree bool // then the list numbers and the chains stand
 
 	unread     decoder // the arrivals after the next
 	arrival    Product
@@ -82,13 +83,18 @@ type rewriter struct {
 
 func rewriteRecords(m *movement, index *indexWriter) error {
 	r := rewriter{movement: m, index: index, former: make(ranksByList, len(m.shifts)), unread: decoder{rest: m.arrivals}}
+	r.sameTree = slices.EqualFunc(m.base.categories, m.target.categories, func(a, b Category) bool {
+		return a.ID == b.ID && a.Parent == b.Parent
+	})
 	r.nextArrival()
 	olds, batch := scanner{file: m.base}, make([]Product, 32)
 	for n := len(batch); n == len(batch) && index.out.err == nil; {
 		for n = 0; n < len(batch) && olds.next(&batch[n]); n++ {
-			batch[n].Places = m.renumber.apply(batch[n].Places)
+			if !r.sameTree {
+				batch[n].Places = m.renumber.apply(batch[n].Places)
+			}
 			for _, place := range batch[n].Places {
-				cache.Fetch(&m.shifts[place.List].blocks[(place.Rank-1)/64])
+				memory.Fetch(&m.shifts[place.List].blocks[(place.Rank-1)/64])
 			}
 		}
 		for i := range n {
@@ -115,7 +121,8 @@ func (r *rewriter) nextArrival() {
 
 // rewrite adds an old product, unless it left, after the arrivals before it.
 func (r *rewriter) rewrite(p *Product) error {
-	for key := keyOf(p.ID); r.arrivalKey.id != nil; {
+	key := keyOf(p.ID)
+	for r.arrivalKey.id != nil {
 		order := r.arrivalKey.compare(key)
 		if order == 0 { // its lists or its title changed
 			return r.addArrival(p.Places)
@@ -133,7 +140,12 @@ func (r *rewriter) rewrite(p *Product) error {
 		for i, place := range p.Places {
 			p.Places[i] = Place{place.List, r.shifts[place.List].stayed(place.Rank-1) + 1, place.Rank}
 		}
-		return r.add(p)
+		if !r.sameTree {
+			return r.add(p)
+		}
+		r.index.chainer.adopt(p.Places)
+		_, err := r.index.addChained(p, key)
+		return misfit(p, err)
 	}
 	insert := r.movedTo[r.overall.takenBefore(origin)]
 	if insert == noPosition {
@@ -169,10 +181,15 @@ func (r *rewriter) addInserted(p *Product, insert uint32) error {
 }
 
 func (r *rewriter) add(p *Product) error {
-	if _, err := r.index.add(p); err != nil {
-		return corrupt("the patch does not fit its base at product %.100q: %v", p.ID, err)
+	_, err := r.index.add(p)
+	return misfit(p, err)
+}
+
+func misfit(p *Product, err error) error {
+	if err == nil {
+		return nil
 	}
-	return nil
+	return corrupt("the patch does not fit its base at product %.100q: %v", p.ID, err)
 }
 
 // rewriteLists merges each old list, less those taken out, with those put in.

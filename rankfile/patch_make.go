@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/salesrank/salesrank/rankfile/internal/cache"
+	"github.com/salesrank/salesrank/rankfile/internal/memory"
 )
 
 // noPosition stands where a product has no position.
@@ -49,8 +49,8 @@ func MakePatch(w io.Writer, base, target *File) error {
 // match reads both files' records side by side. It notes the arrivals, and
 // returns each other product's old position by its new one.
 func (p *patch) match(base, target *File) ([]uint32, error) {
-	origins := cache.Scattered[uint32](int(target.products))
-	renumber, chainer := newRenumbering(base.tree, target.tree), newChainer(target.tree)
+	origins := memory.Scattered[uint32](int(target.products))
+	renumber, chainer := newRenumbering(&base.tree, &target.tree), newChainer(&target.tree)
 	former := make(ranksByList, len(target.nodes))
 	olds, news := scanner{file: base}, scanner{file: target}
 	var old, product Product

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/salesrank/salesrank/rankfile/internal/cache"
+	"github.com/salesrank/salesrank/rankfile/internal/memory"
 )
 
 // movement is a patch's few moves in the overall list, worked out for every list.
@@ -34,7 +34,7 @@ func newMovement(base *File, target *tree, p *patch) (*movement, error) {
 	if !base.sharesOneOrder() || target.overall == noList || len(p.arrivals) > math.MaxInt32 {
 		return nil, errMovement
 	}
-	m := &movement{base: base, target: target, arrivals: p.arrivals, renumber: newRenumbering(base.tree, target)}
+	m := &movement{base: base, target: target, arrivals: p.arrivals, renumber: newRenumbering(&base.tree, target)}
 	m.allocateShifts()
 	if err := m.readInserts(p); err != nil {
 		return nil, err
@@ -67,7 +67,7 @@ func (m *movement) allocateShifts() {
 	for list := range m.shifts {
 		total += shiftBlocksFor(m.oldSize(list))
 	}
-	blocks := cache.Scattered[shiftBlock](int(total))
+	blocks := memory.Scattered[shiftBlock](int(total))
 	for list := range m.shifts {
 		n := shiftBlocksFor(m.oldSize(list))
 		m.shifts[list].blocks, blocks = blocks[:n], blocks[n:]

@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-
-	"github.com/salesrank/salesrank/rankfile/internal/cache"
 )
 
 // rowBatch is how many rows have their cache misses overlapped.
@@ -67,15 +65,15 @@ func (f *File) readRows(rows []Row, list uint32, ranks []int, scratch *Product) 
 		}
 	}
 	for _, position := range positions {
-		cache.Fetch(&f.data[f.positions.start+uint64(position)*f.offsetWidth/8])
+		f.raw.FetchLines(f.positions.start+uint64(position)*f.offsetWidth/8, 1)
 		for _, c := range [...]column{f.keys, f.units} {
 			if c.end != 0 {
-				cache.Fetch(&f.data[c.entry(uint64(position))])
+				f.raw.FetchLines(c.entry(uint64(position)), 1)
 			}
 		}
 	}
 	for _, position := range positions {
-		cache.FetchLines(&f.data[min(f.offsetAt(uint64(position)), f.records.end)], 2)
+		f.raw.FetchLines(min(f.offsetAt(uint64(position)), f.records.end), 2)
 	}
 	for i, position := range positions {
 		rows[i] = Row{Rank: ranks[i]}

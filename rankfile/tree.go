@@ -24,7 +24,9 @@ type tree struct {
 // node is small so that the whole tree stays in cache.
 type node struct {
 	up    uint32 // the parent; above the top level, overall; else noList
-	width uint32 // of a rank, less one
+	width uint32 // of a rank less one
+	mask  uint32 // that many ones
+	size  uint32
 }
 
 // newTree checks categories, and keeps them.
@@ -44,7 +46,8 @@ func newTree(categories []Category) (*tree, error) {
 		} else if c.ID == Overall {
 			up = noList
 		}
-		t.nodes[i] = node{up, uint32(widthBelow(uint64(c.Size)))}
+		width := widthBelow(uint64(c.Size))
+		t.nodes[i] = node{up, uint32(width), 1<<width - 1, uint32(c.Size)}
 		t.rows += uint64(c.Size)
 	}
 	deepest := 0
@@ -88,7 +91,7 @@ func (t *tree) find(id string) (int, bool) {
 	return slices.BinarySearchFunc(t.categories, id, func(c Category, id string) int { return strings.Compare(c.ID, id) })
 }
 
-func (t *tree) size(list uint32) uint64 { return uint64(t.categories[list].Size) }
+func (t *tree) size(list uint32) uint64 { return uint64(t.nodes[list].size) }
 
 // ranked returns the size of the overall list, 0 if there is none.
 func (t *tree) ranked() uint64 {

@@ -51,7 +51,7 @@ func (t *tally) addOffset(position, offset uint64) { t.add(noList<<32|position, 
 
 // tallyRecords walks the buckets as lookups would.
 func (f *File) tallyRecords(t *tally) error {
-	v := recordVerifier{File: f, tally: t, chainer: newChainer(f.tree), unranked: f.ranked()}
+	v := recordVerifier{File: f, tally: t, chainer: newChainer(&f.tree), unranked: f.ranked()}
 	for i := range f.shards {
 		s := &f.shards[i]
 		at := s.records.start

@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/salesrank/salesrank/rankfile/internal/cache"
+	"github.com/salesrank/salesrank/rankfile/internal/memory"
 )
 
 // Writer writes one rankfile. The bytes depend on the content alone.
@@ -106,7 +106,7 @@ func (w *Writer) validate(p *Product) error {
 		if uint64(place.List) >= uint64(len(w.tree.nodes)) {
 			return fmt.Errorf("product %q: there is no list number %d", p.ID, place.List)
 		}
-		if uint64(place.Rank)-1 >= w.members.size(place.List) {
+		if uint64(place.Rank)-1 >= w.tree.size(place.List) {
 			return w.tree.placeError(place.List, uint64(place.Rank), "is out of range")
 		}
 		if place.Previous > MaxProducts || place.Previous > 0 && w.header.Previous == "" {
@@ -125,7 +125,7 @@ func checkProductText(p *Product) error {
 
 func (w *Writer) keepSales(p *Product, position uint32) {
 	if w.sales == nil {
-		w.sales = cache.Scattered[sales](int(w.tree.ranked()))
+		w.sales = memory.Scattered[sales](int(w.tree.ranked()))
 	}
 	if missing := int(position) + 1 - len(w.sales); missing > 0 {
 		w.sales = append(w.sales, make([]sales, missing)...)

@@ -1,5 +1,5 @@
 //go:build !linux
 
-package cache
+package memory
 
 func adviseHuge([]byte) {}

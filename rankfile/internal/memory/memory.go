@@ -1,0 +1,46 @@
+// Package memory holds all of rankfile's unsafe code: reads without a bounds
+// check, and hints about memory that is about to be used. No hint changes a
+// result, and none can fault.
+package memory
+
+import (
+	"encoding/binary"
+	"unsafe"
+)
+
+// Bytes reads a byte slice without checking offsets. The caller must know that
+// each is within a section, since eight bytes at least follow every section.
+type Bytes struct{ start unsafe.Pointer }
+
+// BytesOf keeps data alive, as the slice would.
+func BytesOf(data []byte) Bytes { return Bytes{unsafe.Pointer(unsafe.SliceData(data))} }
+
+// Word returns the eight bytes at an offset, as a little-endian number.
+func (b Bytes) Word(at uint64) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(b.start, at))[:])
+}
+
+// Bits returns at least 57 bits from a bit offset on.
+func (b Bytes) Bits(at uint64) uint64 { return b.Word(at>>3) >> (at & 7) }
+
+// Equal reports whether text stands at an offset.
+func (b Bytes) Equal(at uint64, text string) bool {
+	return unsafe.String((*byte)(unsafe.Add(b.start, at)), len(text)) == text
+}
+
+// FetchLines starts loading n cache lines, n > 0, the first of which holds an offset.
+func (b Bytes) FetchLines(at uint64, n int) { fetch(unsafe.Add(b.start, at), n) }
+
+// Fetch starts loading the cache line that holds *p.
+func Fetch[T any](p *T) { fetch(unsafe.Pointer(p), 1) }
+
+// Scattered makes a slice for access in no order, on huge pages where the
+// kernel grants them: on small pages each access also misses the TLB.
+func Scattered[T any](n int) []T {
+	const worthwhile = 4 << 20
+	s := make([]T, n)
+	if size := n * int(unsafe.Sizeof(s[0])); size >= worthwhile {
+		adviseHuge(unsafe.Slice((*byte)(unsafe.Pointer(&s[0])), size))
+	}
+	return s
+}
