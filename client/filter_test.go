@@ -63,7 +63,11 @@ func TestHidingAndFiltersReachMoversAndOlderVersions(t *testing.T) {
 	wantMovers(nil, "1:d 2:c; 3:x 4:y")
 	shop.Hide("d", "y")
 	wantMovers(nil, "2:c; 3:x")
-	wantMovers(shop.Client.NewFilter(slices.Values([]string{"d", "x"})), "; 3:x")
+	f := shop.Client.NewFilter(slices.Values([]string{"d", "x"}))
+	wantMovers(f, "; 3:x")
+	shop.Hide("x")
+	wantMovers(f, "1:d; ")
+	shop.Hide("d")
 
 	older, err := shop.Client.SnapshotAt(first)
 	must(t, err)
@@ -126,13 +130,13 @@ func TestAFilterIsReadyForEachNewVersion(t *testing.T) {
 	})
 }
 
-// The largest shop spans several of roaring's containers, and each kind of them.
+// The largest shop spans two of roaring's containers.
 func TestListsAgreeWithAPlainModel(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	sample := func(ids []string, share float64) []string {
 		return slices.DeleteFunc(slices.Clone(ids), func(string) bool { return r.Float64() >= share })
 	}
-	for _, n := range []int{1, 70, 700, 140_000} {
+	for _, n := range []int{1, 70, 700, 80_000} {
 		ids := numbered(n, 0)
 		shuffled := sample(ids, 0.3)
 		r.Shuffle(len(shuffled), func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })

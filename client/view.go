@@ -32,7 +32,7 @@ func (s *Snapshot) view(category string) (v view, err error) {
 			return view{}, err
 		}
 		if v.keep != nil {
-			v.drop = roaring.And(v.drop, v.keep)
+			v.drop = s.only.overlap(v.list, v.keep, v.drop)
 		}
 	}
 	v.total = v.countTo(v.size)

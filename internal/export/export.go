@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"runtime"
 	"strconv"
 	"sync"
@@ -129,13 +130,17 @@ func (o Options) header() []byte {
 
 func (o Options) appendPage(dst []byte, page client.Page) []byte {
 	category, name := o.appendText(nil, page.Category), o.appendText(nil, page.Name)
+	score, scoreText := math.NaN(), make([]byte, 0, 32) // long runs of rows share one
 	for i := range page.Rows {
 		row := &page.Rows[i]
 		dst = append(append(dst, category...), ',')
 		dst = append(strconv.AppendInt(dst, int64(row.Rank), 10), ',')
 		dst = append(o.appendText(dst, row.Product), ',')
 		if row.HasScore {
-			dst = strconv.AppendFloat(dst, row.Score, 'f', -1, 64)
+			if row.Score != score {
+				score, scoreText = row.Score, strconv.AppendFloat(scoreText[:0], row.Score, 'f', -1, 64)
+			}
+			dst = append(dst, scoreText...)
 		}
 		if dst = append(dst, ','); row.HasUnits {
 			dst = strconv.AppendInt(dst, row.Units, 10)

@@ -1,0 +1,102 @@
+package client
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/salesrank/salesrank/loader"
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+// members is a productSet in one version: either all, or positions and lists.
+type members struct {
+	version string
+	all     map[int]*roaring.Bitmap // ranks, by list
+
+	positions *roaring.Bitmap
+	lists     sync.Map // of *intersection, by list
+	used      *sync.Map
+
+	overlaps sync.Map // of overlap, by list
+}
+
+type intersection struct {
+	mu    sync.Mutex
+	ranks atomic.Pointer[roaring.Bitmap]
+}
+
+var noRanks = roaring.New()
+
+// ranks returns the members' ranks in a list, which the caller must not change.
+// The mapping is any of the same version.
+func (ms *members) ranks(m *loader.Mapping, list int) (*roaring.Bitmap, error) {
+	if ms.all != nil {
+		if ranks := ms.all[list]; ranks != nil {
+			return ranks, nil
+		}
+		return noRanks, nil
+	}
+	entry, ok := ms.lists.Load(list)
+	if !ok {
+		entry, _ = ms.lists.LoadOrStore(list, new(intersection))
+	}
+	in := entry.(*intersection)
+	if ranks := in.ranks.Load(); ranks != nil {
+		return ranks, nil
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.ranks.Load() == nil {
+		ranks, err := ms.intersect(m, list)
+		if err != nil {
+			return nil, err
+		}
+		in.ranks.Store(ranks)
+		ms.used.Store(m.Categories()[list].ID, nil)
+	}
+	return in.ranks.Load(), nil
+}
+
+func (ms *members) intersect(m *loader.Mapping, list int) (*roaring.Bitmap, error) {
+	const step = 4096
+	size := m.Categories()[list].Size
+	if m.Categories()[list].ID == Overall { // where a rank is a position plus one
+		ranks := roaring.AddOffset(ms.positions, 1)
+		ranks.RemoveRange(uint64(size)+1, roaring.MaxRange)
+		return ranks, nil
+	}
+	dense := make([]uint64, size/64+1)
+	err := m.Read(func(f *rankfile.File) (err error) {
+		var positions []uint32
+		for first := 1; first <= size; first += step {
+			if positions, err = f.AppendPositions(positions[:0], list, first, min(step, size-first+1)); err != nil {
+				return err
+			}
+			for i, position := range positions {
+				if rank := first + i; ms.positions.Contains(position) {
+					dense[rank/64] |= 1 << (rank % 64)
+				}
+			}
+		}
+		return nil
+	})
+	return roaring.FromDense(dense, true), err
+}
+
+type overlap struct{ hidden, both *roaring.Bitmap }
+
+// overlap returns the members' ranks in a list that are also hidden. It
+// remembers the answer for the last hidden set.
+func (ms *members) overlap(list int, ranks, hidden *roaring.Bitmap) *roaring.Bitmap {
+	if hidden.IsEmpty() || ranks.IsEmpty() {
+		return noRanks
+	}
+	if last, ok := ms.overlaps.Load(list); ok && last.(overlap).hidden == hidden {
+		return last.(overlap).both
+	}
+	both := roaring.And(ranks, hidden)
+	ms.overlaps.Store(list, overlap{hidden, both})
+	return both
+}
