@@ -1,0 +1,169 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/term"
+
+	"github.com/salesrank/salesrank/client"
+	"github.com/salesrank/salesrank/internal/demo"
+	"github.com/salesrank/salesrank/sidecar"
+)
+
+func init() { commands = append(commands, newDemoCommand) }
+
+// demoHeadStart is how many hours pass without a pause, so that the page opens
+// on the present hour with a history to plot.
+const demoHeadStart = 4
+
+type demoFlags struct {
+	listen string
+	every  time.Duration
+	hours  int
+	open   bool
+}
+
+func newDemoCommand() *cobra.Command {
+	var f demoFlags
+	cmd := &cobra.Command{
+		Use:     "demo",
+		GroupID: groupMake,
+		Short:   "Watch a generated shop, with an hour passing every few seconds",
+		Long: `Demo makes up a shop of 5,000 products and shows its best sellers in a browser.
+Each hour's orders are ranked, published, fetched and swapped in by the same code
+as a real shop's. Watch the helmet ` + demo.Helmet + ` climb.
+
+Its files are in a temporary directory, which it removes when it ends.`,
+		Example: `  salesrank demo
+  salesrank demo --hours 24 --every 0 --open=false`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if f.every < 0 || f.hours < 0 {
+				return usagef("--every and --hours cannot be negative")
+			}
+			// A closed terminal or pipe must not leave the directory behind.
+			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP, syscall.SIGPIPE)
+			defer stop()
+			if err := f.run(ctx, cmd); ctx.Err() == nil {
+				return err
+			}
+			return nil
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.listen, "listen", "127.0.0.1:7411", "`address` of the page and the API; if the default is taken, a free port")
+	flags.DurationVar(&f.every, "every", 3*time.Second, "how long an hour lasts")
+	flags.IntVar(&f.hours, "hours", 0, "end after this many hours (default: at Ctrl-C)")
+	flags.BoolVar(&f.open, "open", true, "open the page in a browser, when run from a terminal")
+	return cmd
+}
+
+func (f *demoFlags) run(ctx context.Context, cmd *cobra.Command) (err error) {
+	listener, err := sidecar.Listen(f.listen)
+	if err != nil && !cmd.Flags().Changed("listen") {
+		listener, err = sidecar.Listen("127.0.0.1:0")
+	}
+	if err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	defer listener.Close()
+	dir, err := os.MkdirTemp("", "salesrank-demo-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+
+	fmt.Fprintln(cmd.ErrOrStderr(), "Making up a shop and thirty days of its sales...")
+	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+	shop, err := demo.Open(ctx, dir, time.Now().UTC().Truncate(time.Hour).Add(-demoHeadStart*time.Hour), logger)
+	if err != nil {
+		return err
+	}
+	defer shop.Close()
+	server, err := sidecar.New(shop.Client, sidecar.Options{Logger: logger, Follower: shop.Follower, History: demo.History})
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+
+	ctx, stop := context.WithCancel(ctx)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return server.Serve(ctx, listener) })
+	group.Go(func() error {
+		defer stop()
+		return f.passHours(ctx, cmd, shop, "http://"+listener.Addr().String())
+	})
+	return group.Wait()
+}
+
+func (f *demoFlags) passHours(ctx context.Context, cmd *cobra.Command, shop *demo.Shop, site string) error {
+	for hour := 1; ; hour++ {
+		next := time.After(f.every)
+		snapshot, err := shop.PassHour(ctx)
+		if err != nil {
+			return err
+		}
+		page := site + "/#product=" + demo.Helmet
+		if hour == 1 {
+			fmt.Fprintf(cmd.ErrOrStderr(), "\n%s products are ranked. Ctrl-C ends the demo. Meanwhile, try:\n\n  %s\n  curl '%s/v1/badges?product=%s'\n  salesrank top %s Helmets\n\n",
+				humanize.Comma(int64(snapshot.Len())), page, site, demo.Helmet, shop.Versions)
+		}
+		if err := printHelmet(cmd.OutOrStdout(), snapshot); err != nil || hour == f.hours {
+			return err
+		}
+		if hour == demoHeadStart && f.open && term.IsTerminal(int(os.Stdout.Fd())) {
+			go openBrowser(page)
+		}
+		if hour >= demoHeadStart {
+			select {
+			case <-next:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+	}
+}
+
+func printHelmet(w io.Writer, snapshot *client.Snapshot) error {
+	badges, err := snapshot.Badges(demo.Helmet)
+	if err != nil {
+		return err
+	}
+	var labels []string
+	for _, b := range badges {
+		label := b.String()
+		if b.Category == client.Overall && b.Previous != 0 && b.Previous != b.Rank {
+			label += " (was #" + humanize.Comma(int64(b.Previous)) + ")"
+		}
+		labels = append(labels, label)
+	}
+	_, err = fmt.Fprintf(w, "%s  %s  %s\n", snapshot.AsOf().UTC().Format("Mon 15:04 UTC"), demo.Helmet, strings.Join(labels, ", "))
+	return err
+}
+
+// openBrowser fails in silence, since the address has been printed. With no
+// display it does nothing, or a text browser would take over the terminal.
+func openBrowser(url string) {
+	switch {
+	case runtime.GOOS == "darwin":
+		_ = exec.Command("open", url).Run()
+	case runtime.GOOS == "windows":
+		_ = exec.Command("rundll32", "url.dll,FileProtocolHandler", url).Run()
+	case os.Getenv("DISPLAY") != "" || os.Getenv("WAYLAND_DISPLAY") != "":
+		_ = exec.Command("xdg-open", url).Run()
+	}
+}

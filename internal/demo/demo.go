@@ -1,0 +1,168 @@
+// Package demo runs a generated shop through the path that a real one takes:
+// each hour's orders are ranked with a ledger, published to a store, fetched by
+// a follower and swapped in by a client. One helmet sells better every hour.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"math"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/salesrank/salesrank/client"
+	"github.com/salesrank/salesrank/internal/atomicfile"
+	"github.com/salesrank/salesrank/internal/build/catalog"
+	"github.com/salesrank/salesrank/internal/build/count"
+	"github.com/salesrank/salesrank/internal/build/engine"
+	"github.com/salesrank/salesrank/internal/build/score"
+	"github.com/salesrank/salesrank/internal/publish"
+	"github.com/salesrank/salesrank/internal/store"
+	"github.com/salesrank/salesrank/internal/workload"
+	"github.com/salesrank/salesrank/loader"
+	"github.com/salesrank/salesrank/rankfile"
+	"github.com/salesrank/salesrank/sidecar/follower"
+)
+
+// Helmet is the id of the product that climbs.
+const Helmet = "B0HELMET"
+
+// History is how many older versions the client keeps.
+const History = 24
+
+const (
+	products      = 5_000
+	helmetRow     = Helmet + `,Sports Equipment > Cycling > Helmets,"Larkmoor Aero Bike Helmet, Red"` + "\n"
+	helmetMaxRate = 40 // units an hour; enough for first place
+)
+
+// A Shop is the demo between two hours. It is not safe for concurrent use, but
+// its Client and Follower are.
+type Shop struct {
+	Client   *client.Client
+	Follower *follower.Follower
+	// Versions is the directory that Follower fills.
+	Versions string
+
+	dir       string
+	workload  *workload.Shop
+	catalog   *catalog.Catalog
+	publisher *publish.Publisher
+	opened    time.Time
+	hours     int // since then
+}
+
+// Open makes a shop in dir, an empty directory, with thirty days of sales up to
+// start, which is a whole hour. It has no ranking until the first PassHour.
+func Open(ctx context.Context, dir string, start time.Time, logger *slog.Logger) (_ *Shop, err error) {
+	s := &Shop{dir: dir, opened: start, Versions: filepath.Join(dir, "versions")}
+	if s.workload, err = workload.New(workload.Config{Products: products, Readable: true}); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(os.Mkdir(s.path("orders"), 0o755), os.Mkdir(s.path("store"), 0o755)); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(s.write("catalog.csv", s.writeCatalog), s.write("orders/history.csv", s.writeHistory)); err != nil {
+		return nil, err
+	}
+	if s.catalog, err = catalog.Load(ctx, []string{s.path("catalog.csv")}, catalog.Options{Titles: true}); err != nil {
+		return nil, err
+	}
+	s.publisher = &publish.Publisher{Keep: 2, Logger: logger}
+	if s.publisher.Store, err = store.Open(s.path("store")); err != nil {
+		return nil, err
+	}
+	if s.Follower, err = follower.New(s.path("store"), s.Versions, follower.Options{Retain: History, Logger: logger}); err != nil {
+		return nil, err
+	}
+	if s.Client, err = client.Open(s.Versions, client.KeepOpen(History), client.Logger(logger)); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Close leaves the directory to the caller.
+func (s *Shop) Close() error { return errors.Join(s.Client.Close(), s.publisher.Close()) }
+
+// PassHour takes an hour's orders all the way to the client, and returns the
+// new version.
+func (s *Shop) PassHour(ctx context.Context) (*client.Snapshot, error) {
+	start := s.opened.Add(time.Duration(s.hours) * time.Hour)
+	s.hours++
+	orders := "orders/" + start.UTC().Format("2006-01-02T15") + ".csv"
+	if err := s.write(orders, func(w io.Writer) error { return s.writeOrders(w, start) }); err != nil {
+		return nil, err
+	}
+	if err := s.write("shop.rank", func(w io.Writer) error { return s.rank(ctx, w, start.Add(time.Hour)) }); err != nil {
+		return nil, err
+	}
+	// The ledger has these orders now.
+	if err := errors.Join(os.RemoveAll(s.path("orders")), os.Mkdir(s.path("orders"), 0o755)); err != nil {
+		return nil, err
+	}
+	if _, err := s.publisher.Publish(ctx, s.path("shop.rank"), publish.Options{Gates: publish.DefaultGates()}); err != nil {
+		return nil, err
+	}
+	if err := s.Follower.Sync(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.Client.Refresh(); err != nil {
+		return nil, err
+	}
+	return s.Client.Snapshot()
+}
+
+func (s *Shop) rank(ctx context.Context, w io.Writer, asOf time.Time) error {
+	_, err := engine.Rank(ctx, w, engine.Options{
+		Orders: []string{s.path("orders")}, State: s.path("ledger"), AsOf: asOf,
+		Rules: score.Default, BuyerCap: count.DefaultBuyerCap, Name: "Demo shop", Titles: true,
+		Catalog: func(context.Context) (*catalog.Catalog, error) { return s.catalog, nil },
+		Previous: func(asOf time.Time, use func(*rankfile.File) error) error {
+			path, err := s.publisher.Previous(ctx, asOf)
+			if err != nil {
+				return err
+			} else if path == "" {
+				return use(nil)
+			}
+			return loader.Read(path, use)
+		},
+	})
+	return err
+}
+
+func (s *Shop) path(name string) string { return filepath.Join(s.dir, filepath.FromSlash(name)) }
+
+func (s *Shop) write(name string, fill func(io.Writer) error) error {
+	return atomicfile.Write(s.path(name), 0o644, fill)
+}
+
+func (s *Shop) writeCatalog(w io.Writer) error {
+	if err := s.workload.WriteCatalog(w); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, helmetRow)
+	return err
+}
+
+// writeHistory has the helmet sell two a day.
+func (s *Shop) writeHistory(w io.Writer) error {
+	err := s.workload.WriteCounts(w, workload.CSV, s.opened)
+	for age := 12 * time.Hour; err == nil && age < 29*24*time.Hour; age += 12 * time.Hour {
+		_, err = fmt.Fprintf(w, "%s,%s,1\n", Helmet, s.opened.Add(-age).Format(time.RFC3339))
+	}
+	return err
+}
+
+// writeOrders has the helmet sell a tenth more than the hour before.
+func (s *Shop) writeOrders(w io.Writer, start time.Time) error {
+	err := s.workload.WriteOrders(w, start)
+	for i := 0; err == nil && i < int(min(math.Pow(1.1, float64(s.hours)), helmetMaxRate)); i++ {
+		order := fmt.Sprintf("helmet-%d-%d", s.hours, i)
+		_, err = fmt.Fprintf(w, "%s,1,buyer-of-%[1]s,%s,%s,1,paid\n", order, Helmet, start.Add(time.Duration(i)*time.Minute).Format(time.RFC3339))
+	}
+	return err
+}

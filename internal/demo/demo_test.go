@@ -1,0 +1,38 @@
+package demo
+
+import (
+	"log/slog"
+	"testing"
+
+	"github.com/salesrank/salesrank/internal/workload"
+)
+
+func TestTheHelmetClimbsEveryHourAndVersionsComeAsPatches(t *testing.T) {
+	shop, err := Open(t.Context(), t.TempDir(), workload.Evening, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer shop.Close()
+	const hours = 5
+	last := 0
+	for hour := range hours {
+		snapshot, err := shop.PassHour(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		badges, err := snapshot.Badges(Helmet)
+		if err != nil || len(badges) != 4 {
+			t.Fatalf("hour %d: %v, %v", hour, badges, err)
+		}
+		if overall := badges[0]; overall.Previous != last || hour > 0 && overall.Rank >= last {
+			t.Errorf("hour %d: %#v after #%d", hour, overall, last)
+		}
+		last = badges[0].Rank
+	}
+	if status := shop.Follower.Status(); status.FullInstalls != 1 || status.PatchInstalls != hours-1 {
+		t.Errorf("%+v", status)
+	}
+	if versions := shop.Client.Versions(); len(versions) != hours {
+		t.Errorf("retained: %v", versions)
+	}
+}
