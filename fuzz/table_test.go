@@ -1,0 +1,137 @@
+package fuzz
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/salesrank/salesrank/internal/build/table"
+	"github.com/salesrank/salesrank/internal/build/tree"
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+var tableSchema = &table.Schema{Fields: []table.Field{{Name: "product", Headers: []string{"sku"}, Required: true}, {Name: "units"}}}
+
+// saveText writes data for one of our own parsers, and skips what would go to
+// a library's: workbooks, Parquet and compression.
+func saveText(t *testing.T, path string, data []byte) table.File {
+	for _, magic := range []string{"PAR1", "PK\x03\x04", "\x1f\x8b", "\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18"} {
+		if bytes.HasPrefix(data, []byte(magic)) {
+			t.Skip()
+		}
+	}
+	if err := os.WriteFile(path, data, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return table.File{Path: path, Size: int64(len(data))}
+}
+
+// tableRows returns each row's first cell, reading on past bad rows.
+func tableRows(t *testing.T, file *table.Table) (products []string) {
+	defer file.Close()
+	for last := int64(0); ; {
+		row, err := file.Next()
+		if _, bad := errors.AsType[*table.RowError](err); bad {
+			continue
+		} else if err != nil {
+			return products
+		}
+		if row.Line <= last {
+			t.Fatalf("line %d came after line %d", row.Line, last)
+		}
+		n, intErr := row.Int(1)
+		f, floatErr := row.Float(1)
+		if math.IsNaN(f) || math.IsInf(f, 0) || intErr == nil && (floatErr != nil || float64(n) != f) {
+			t.Fatalf("%q is %d (%v) and %g (%v)", row.Cells[1], n, intErr, f, floatErr)
+		}
+		last, products = row.Line, append(products, string(row.Cells[0]))
+	}
+}
+
+// FuzzTable reads any bytes as a table, as a growing file and as one record;
+// then it writes them as cells with encoding/csv, and must read those back.
+func FuzzTable(f *testing.F) {
+	for _, seed := range []string{
+		"product,units\na,1\n\"b\n\"\"c\",\"1,234.5\"\n",
+		"\ufeffsep=;\r\nSales\r\n\r\nSKU;Units\r\ncaf\xe9;1.234,5\r\n\"x\" y;(2)\r\n",
+		"units\tproduct\r1e3\t12\"\r",
+		"\xff\xfes\x00k\x00u\x00\n\x00a\x00",
+		`{"sku":["a",1],"x":{"y":null}}` + "\n" + `{"SKU":"\u00e9","units":-2.0}`,
+		`[{"product":"a"}, {"product":"b","units":"1 000"}]`,
+	} {
+		f.Add([]byte(seed))
+	}
+	path := filepath.Join(f.TempDir(), "table")
+	f.Fuzz(func(t *testing.T, data []byte) {
+		file := saveText(t, path, data)
+		if whole, err := table.Open(file, tableSchema); err == nil {
+			tableRows(t, whole)
+		}
+		if growing, err := table.Follow(file, tableSchema, table.Position{}); err == nil {
+			tableRows(t, growing)
+			if at, ok := growing.Position(); ok && at.Offset > file.Size {
+				t.Fatalf("read up to %d of %d bytes", at.Offset, file.Size)
+			}
+		}
+		_, _ = table.NewRecords("topic", tableSchema).Parse(data, 1)
+		if utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 {
+			checkRoundTrip(t, path, strings.Split(string(data), "a"))
+		}
+	})
+}
+
+func checkRoundTrip(t *testing.T, path string, cells []string) {
+	var text bytes.Buffer
+	text.WriteString("sep=,\nproduct,units\n")
+	w := csv.NewWriter(&text)
+	for i := range cells {
+		cells[i] = "1" + cells[i] + "1" // outer spaces are not kept
+		_ = w.Write([]string{cells[i], "1"})
+	}
+	w.Flush()
+	// Follow finds the ends of records by other code than Open does in a small file.
+	growing, err := table.Follow(saveText(t, path, append(text.Bytes(), "\"half\nof"...)), tableSchema, table.Position{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := tableRows(t, growing)
+	if at, _ := growing.Position(); !slices.Equal(got, cells) || at.Offset != int64(text.Len()) {
+		t.Fatalf("%q was read as %q, up to byte %d", text.Bytes(), got, at.Offset)
+	}
+}
+
+// FuzzCategories requires that a rankfile takes any tree that loads.
+func FuzzCategories(f *testing.F) {
+	f.Add([]byte("id,parent,name\n1,,A\n2,1.0,B\n3,overall,B\n"), "A > B > C|3")
+	f.Add([]byte("# Google_Product_Taxonomy\n1 - A > B\nA > <c>\n"), "overall>A")
+	f.Add([]byte("id;path\nx;A>B\nA;C\n"), ">| A >B")
+	path := filepath.Join(f.TempDir(), "categories")
+	f.Fuzz(func(t *testing.T, data []byte, cell string) {
+		categories, err := tree.Load(saveText(t, path, data).Path)
+		if err != nil {
+			categories = tree.New()
+		}
+		checkErr := categories.Check(cell)
+		nodes, err := categories.AddCell(nil, cell)
+		if (err == nil) != (checkErr == nil) {
+			t.Fatalf("Check gave %v, and AddCell %v", checkErr, err)
+		}
+		for _, node := range nodes {
+			if again, err := categories.Add(categories.ID(node)); err != nil || again != node {
+				t.Fatalf("the id %q names another category: %v", categories.ID(node), err)
+			}
+		}
+		all, _ := categories.Categories()
+		if _, err := rankfile.NewWriter(io.Discard, rankfile.Header{AsOf: listsTime}, all); err != nil {
+			t.Fatal(err)
+		}
+	})
+}
