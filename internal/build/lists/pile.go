@@ -31,21 +31,41 @@ func newPile(b *budget) *pile { return &pile{store: store{budget: b}} }
 // piler adds rows to a pile from one goroutine.
 type piler struct {
 	pile    *pile
+	record  []byte
 	buffers [partitions][]byte
 }
 
+// add encodes the row apart and copies it in one move, since the end of a
+// partition's buffer is seldom in the cache and a few wide stores wait less.
 func (p *piler) add(r *row) error {
+	p.record = r.appendTo(p.record[:0])
 	partition := partitionOf(r.product)
-	// A partition's first chunk grows as it fills, so a small input stays small.
-	if size, n := p.pile.budget.chunkSize, len(p.buffers[partition]); n > 0 && n+r.maxSize() > size {
+	buffer := &p.buffers[partition]
+	if len(*buffer)+len(p.record) > cap(*buffer) {
+		if err := p.makeRoom(partition); err != nil {
+			return err
+		}
+	}
+	*buffer = append(*buffer, p.record...)
+	return nil
+}
+
+// makeRoom grows a partition's first chunk, so that a small input stays small,
+// and starts another when one is full.
+func (p *piler) makeRoom(partition int) error {
+	size, old := p.pile.budget.chunkSize, p.buffers[partition]
+	if cap(old) < size {
+		p.buffers[partition] = append(make([]byte, 0, min(max(8*cap(old), 64), size)), old...)
+		return nil
+	}
+	if len(old) > 0 {
 		if err := p.put(partition); err != nil {
 			return err
 		}
-		if p.buffers[partition] == nil {
-			p.buffers[partition] = make([]byte, 0, size)
-		}
 	}
-	p.buffers[partition] = r.appendTo(p.buffers[partition])
+	if p.buffers[partition] == nil {
+		p.buffers[partition] = make([]byte, 0, size)
+	}
 	return nil
 }
 

@@ -61,10 +61,7 @@ func (s *sales) stored() float32 {
 	return float32(s.score())
 }
 
-// maxSize bounds the length of the row's encoding.
-func (r *row) maxSize() int { return 64 + len(r.product) + len(r.title) }
-
-// appendTo encodes the row in about 20 bytes more than its product's id.
+// appendTo encodes the row in 10 to 25 bytes more than its product's id.
 func (r *row) appendTo(b []byte) []byte {
 	b = append(b, byte(r.has))
 	b = binary.AppendUvarint(b, uint64(r.node))

@@ -140,9 +140,11 @@ func (s *textSource) whole(format textFormat, data []byte) []byte {
 
 // fill reads until data has size bytes or the input ends.
 func (s *textSource) fill(data []byte, size int) ([]byte, error) {
-	data = slices.Grow(data, max(size-len(data), 0))
 	for len(data) < size && !s.eof {
-		n, err := s.in.Read(data[len(data):size])
+		if len(data) == cap(data) { // by steps, since a folder may have thousands of small files
+			data = slices.Grow(data, min(max(7*len(data), 4<<10), size-len(data)))
+		}
+		n, err := s.in.Read(data[len(data):min(size, cap(data))])
 		if s.oldMac {
 			replaceCR(data[len(data) : len(data)+n])
 		}
