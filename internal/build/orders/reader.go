@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -37,13 +38,13 @@ func (o Options) Fingerprint() string {
 		words = append(words, fmt.Sprintf("--column %s=%s", field, table.Fold(o.Columns[field])))
 	}
 	for state, kind := range o.States {
-		words = append(words, fmt.Sprintf("--state-kind %s=%s", stateName(state), kind))
+		words = append(words, fmt.Sprintf("--state-kind %q", stateName(state)+"="+kind.String()))
 	}
 	for _, product := range o.Exclude {
-		words = append(words, "--exclude "+product)
+		words = append(words, fmt.Sprintf("--exclude %q", product))
 	}
 	slices.Sort(words)
-	return fmt.Sprintf("%q", append(slices.Compact(words), "--tz "+o.Zone.String()))
+	return strings.Join(append(slices.Compact(words), "--tz "+o.Zone.String()), " ")
 }
 
 // Reader reads the files of one run and keeps their Summary. Its methods may be

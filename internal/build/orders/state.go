@@ -53,6 +53,14 @@ func stateName(written string) string {
 	return name
 }
 
+// StateName returns the spelling that a Row has for a state, and whether the
+// state is known without Options.States.
+func StateName(written string) (name string, builtIn bool) {
+	name = stateName(written)
+	_, builtIn = knownStates[name]
+	return name, builtIn
+}
+
 // ParseKind is the inverse of Kind.String.
 func ParseKind(name string) (Kind, error) {
 	for kind := Sale; kind <= Unpaid; kind++ {
