@@ -109,8 +109,12 @@ func (b *bench) duckDBGroup(lists string, ours time.Duration) ([]string, error) 
 	defer cancel()
 	out := filepath.Join(b.scratch, "grouped.parquet")
 	defer os.Remove(out)
+	source := sqlText(lists)
+	if filepath.Ext(lists) == ".csv" {
+		source = "read_csv(" + source + ", header = true, columns = {category: 'VARCHAR', rank: 'INTEGER', product: 'VARCHAR'})"
+	}
 	took, memory, err := timeCommand(b.duckDB(ctx, fmt.Sprintf(
-		"COPY (SELECT product, list(category) AS categories, list(rank) AS ranks FROM %s GROUP BY product) TO %s;", sqlText(lists), sqlText(out))))
+		"COPY (SELECT product, list(category) AS categories, list(rank) AS ranks FROM %s GROUP BY product) TO %s;", source, sqlText(out))))
 	switch {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return []string{"stopped at " + elapsed(limit), "", "over " + ratio(float64(limit), float64(ours))}, nil

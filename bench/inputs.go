@@ -2,12 +2,15 @@ package main
 
 import (
 	"bufio"
+	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/salesrank/salesrank/internal/atomicfile"
@@ -87,11 +90,11 @@ func (b *bench) input(name string) (string, error) {
 	}
 	dir := filepath.Join(b.work, strconv.Itoa(b.products))
 	if strings.HasSuffix(name, ".rank") {
-		layout, err := b.layout()
+		folder, err := layout()
 		if err != nil {
 			return "", err
 		}
-		dir = filepath.Join(dir, layout)
+		dir = filepath.Join(dir, folder)
 	}
 	path := filepath.Join(dir, name)
 	if _, err := os.Stat(path); err == nil {
@@ -109,16 +112,25 @@ func (b *bench) input(name string) (string, error) {
 }
 
 // layout names the way that this build writes rankfiles, by the hash of a small
-// one, so that files from before a change to the format are not measured.
-func (b *bench) layout() (string, error) {
+// one with previous ranks, so that files from before a change to the format are
+// not measured.
+var layout = sync.OnceValues(func() (string, error) {
 	shop, err := workload.New(workload.Config{Products: 5_000})
 	if err != nil {
 		return "", err
 	}
-	version, err := shop.WriteRankfile(b.ctx, io.Discard, workload.Evening, nil)
+	var data bytes.Buffer
+	if _, err := shop.WriteRankfile(context.Background(), &data, hourTime(0), nil); err != nil {
+		return "", err
+	}
+	previous, err := rankfile.Open(data.Bytes())
+	if err != nil {
+		return "", err
+	}
+	version, err := shop.WriteRankfile(context.Background(), io.Discard, hourTime(1), previous)
 	_, hash, _ := strings.Cut(version, "-")
 	return "layout-" + hash, err
-}
+})
 
 func (b *bench) printInputs(names []string) error {
 	for _, name := range names {
@@ -145,10 +157,11 @@ func (b *bench) generate(name, path string) error {
 	return os.Rename(scratch, path)
 }
 
-// writeFile writes a read-only file and syncs it.
+// writeFile writes a read-only file and syncs it. Writes of 2 MiB let the kernel
+// cache it in huge pages.
 func writeFile(path string, write func(io.Writer) error) error {
 	return atomicfile.Write(path, 0o444, func(w io.Writer) error {
-		buffered := bufio.NewWriterSize(w, 1<<20)
+		buffered := bufio.NewWriterSize(w, 2<<20)
 		if err := write(buffered); err != nil {
 			return err
 		}
