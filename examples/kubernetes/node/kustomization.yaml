@@ -1,0 +1,12 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - daemonset.yaml
+  - deployment.yaml
+images:
+  - name: salesrank
+    newName: registry.example.com/salesrank
+    newTag: v1
+  - name: web
+    newName: registry.example.com/web
+    newTag: v1
