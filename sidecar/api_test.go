@@ -123,9 +123,9 @@ func TestAnyIDWorksOnEveryRoute(t *testing.T) {
 func TestLabelsAreTheGoClients(t *testing.T) {
 	for _, rank := range []int{1, 99, 999, 1000, 1041, 999_999, 1_000_000, 1_000_000_000} {
 		for _, category := range []string{client.Overall, "#1"} {
-			b := client.Badge{Category: category, Name: category, Rank: rank}
+			b := client.Badge{Category: category, Name: category, Path: category, Rank: rank}
 			var got badge
-			check(t, json.Unmarshal(append(new(prepared).appendBadge(nil, &b), '}'), &got))
+			check(t, json.Unmarshal(append(appendBadge(nil, &b), '}'), &got))
 			if got.Label != b.String() || got.Rank != rank {
 				t.Errorf("%+v, want %s", got, b)
 			}

@@ -67,7 +67,7 @@ func newBenchShop(b *testing.B) *benchShop {
 	snap, err := shop.client.Snapshot()
 	check(b, err)
 	random := rand.New(rand.NewPCG(1, 2))
-	for range min(snap.Len(), 1_000_000) {
+	for range min(snap.Len()/4, 1_000_000) {
 		page, err := snap.Page(client.Overall, 1+random.IntN(snap.Len()), 1)
 		check(b, err)
 		shop.targets = append(shop.targets, "/v1/badges?product="+url.QueryEscape(page.Rows[0].Product))

@@ -42,8 +42,7 @@ type call struct {
 	body []byte // the response's own buffer, lent until finish
 	etag []byte // with its quotes; empty if the answer must not be stored
 
-	prepared *prepared // for the snapshot being read
-	products []string  // these may point into the request: do not keep them
+	products []string // these may point into the request: do not keep them
 	badges   [][]client.Badge
 	key      []byte
 }
@@ -84,13 +83,12 @@ func (s *Server) snapshot(c *call) (*client.Snapshot, error) {
 		if snap, err = s.client.SnapshotAt(string(version)); err != nil {
 			return nil, err
 		}
-		c.prepared = newPrepared(snap)
+		c.body = appendOpening(c.body, snap.Version(), snap.AsOf())
 	case err != nil:
 		return nil, err
 	default:
-		c.prepared = s.prepare(snap)
+		c.body = s.appendCurrentOpening(c.body, snap)
 	}
-	c.body = append(c.body, c.prepared.opening...)
 	c.setETag(snap.Tag())
 	return snap, nil
 }

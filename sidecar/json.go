@@ -3,84 +3,48 @@ package sidecar
 import (
 	"math"
 	"strconv"
-	"strings"
-	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
 	"github.com/salesrank/salesrank/client"
 )
 
-// maxPrepared bounds the time and memory spent on one version's badge pieces.
-const maxPrepared = 50_000
-
-// prepared is the JSON that every answer from one version shares. It does not
-// hold the snapshot, which would keep a retired file mapped.
-type prepared struct {
+// An opening is how every answer from one version starts. It does not hold the
+// snapshot, which would keep a retired file mapped.
+type opening struct {
 	version string
-	opening []byte                                 // {"version":"…","as_of":"…"
-	badges  atomic.Pointer[map[string]badgePieces] // by category; nil or incomplete at will
+	text    []byte
 }
 
-// badgePieces is the JSON that all badges of one category share.
-type badgePieces struct {
-	before string // {"category":"…","name":"…","rank":
-	after  string // the label after its number: ` in Helmets"`
+// appendCurrentOpening is appendOpening for the current version, whose text is kept.
+func (s *Server) appendCurrentOpening(dst []byte, snap *client.Snapshot) []byte {
+	o := s.opening.Load()
+	if o == nil || o.version != snap.Version() {
+		o = &opening{snap.Version(), appendOpening(nil, snap.Version(), snap.AsOf())}
+		s.opening.Store(o)
+	}
+	return append(dst, o.text...)
 }
 
-func newPrepared(snap *client.Snapshot) *prepared {
-	return &prepared{version: snap.Version(), opening: appendOpening(nil, snap.Version(), snap.AsOf())}
-}
-
-// prepare returns the pieces for the current version. The first request to see
-// a new one makes them, in about a microsecond for each category; the others do
-// without meanwhile, and none waits.
-func (s *Server) prepare(snap *client.Snapshot) *prepared {
-	old := s.prepared.Load()
-	if old != nil && old.version == snap.Version() {
-		return old
-	}
-	p := newPrepared(snap)
-	if now, err := s.client.Snapshot(); err != nil || now.Version() != p.version || !s.prepared.CompareAndSwap(old, p) {
-		return p
-	}
-	badges := map[string]badgePieces{}
-	for c := range snap.Categories() {
-		if len(badges) == maxPrepared {
-			break
-		}
-		badges[c.ID] = newBadgePieces(client.Badge{Category: c.ID, Name: c.Name, Path: c.Path})
-	}
-	p.badges.Store(&badges)
-	return p
-}
-
-func newBadgePieces(b client.Badge) badgePieces {
-	var buffer [512]byte
-	text := appendNames(append(buffer[:0], '{'), b.Category, b.Name, b.Path)
-	text = append(text, `,"rank":`...)
-	rank := len(text)
-	b.Rank = 1
-	text = appendEscaped(text, strings.TrimPrefix(b.String(), "#1"))
-	both := string(append(text, '"')) // one allocation, so that they share cache lines
-	return badgePieces{before: both[:rank], after: both[rank:]}
-}
-
-// appendBadge appends a badge's object, less the closing brace.
-func (p *prepared) appendBadge(dst []byte, b *client.Badge) []byte {
-	var pieces badgePieces
-	if all := p.badges.Load(); all != nil {
-		pieces = (*all)[b.Category]
-	}
-	if pieces.before == "" {
-		pieces = newBadgePieces(*b)
-	}
-	dst = append(dst, pieces.before...)
+// appendBadge appends a badge's object, less the closing brace. The label reuses
+// the bytes of the rank and the name. A table of each category's finished JSON
+// would be slower: finding the entry costs more cache misses than this does.
+func appendBadge(dst []byte, b *client.Badge) []byte {
+	dst = appendEscaped(append(dst, `{"category":"`...), b.Category)
+	dst = append(dst, `","name":"`...)
 	start := len(dst)
+	dst = appendEscaped(dst, b.Name)
+	name := dst[start:]
+	if b.Path != b.Name {
+		dst = appendEscaped(append(dst, `","path":"`...), b.Path)
+	}
+	dst = append(dst, `","rank":`...)
+	start = len(dst)
 	dst = strconv.AppendInt(dst, int64(b.Rank), 10)
 	digits := dst[start:]
 	dst = appendInt(dst, `,"of":`, b.Of)
 	dst = appendInt(dst, `,"previous":`, b.Previous)
+
 	dst = append(dst, `,"label":"#`...)
 	for i, digit := range digits {
 		if i > 0 && (len(digits)-i)%3 == 0 {
@@ -88,13 +52,16 @@ func (p *prepared) appendBadge(dst []byte, b *client.Badge) []byte {
 		}
 		dst = append(dst, digit)
 	}
-	return append(dst, pieces.after...)
+	if b.Category == client.Overall {
+		return append(dst, ` overall"`...)
+	}
+	return append(append(append(dst, " in "...), name...), '"')
 }
 
-func (p *prepared) appendBadges(dst []byte, badges []client.Badge) []byte {
+func appendBadges(dst []byte, badges []client.Badge) []byte {
 	dst = append(dst, `,"badges":[`...)
 	for i := range badges {
-		dst = append(p.appendBadge(separate(dst), &badges[i]), '}')
+		dst = append(appendBadge(separate(dst), &badges[i]), '}')
 	}
 	return append(dst, ']')
 }
@@ -171,6 +138,16 @@ func appendString(dst []byte, text string) []byte {
 	return append(appendEscaped(append(dst, '"'), text), '"')
 }
 
+// special is 1 for the bytes that appendEscaped must look at.
+var special = func() (table [256]byte) {
+	for b := range table {
+		if b < ' ' || b >= 0x7f || b == '"' || b == '\\' || b == '<' {
+			table[b] = 1
+		}
+	}
+	return table
+}()
+
 // appendEscaped appends the inside of a JSON string. Beyond what JSON requires it
 // escapes '<' and the control characters, so that an answer is inert inside a
 // script element and on a terminal.
@@ -178,7 +155,11 @@ func appendEscaped(dst []byte, text string) []byte {
 	const hex = "0123456789abcdef"
 	copied := 0
 	for i := 0; i < len(text); {
-		if b := text[i]; b >= ' ' && b < 0x7f && b != '"' && b != '\\' && b != '<' {
+		if t := text[i:]; len(t) >= 8 && special[t[0]]|special[t[1]]|special[t[2]]|special[t[3]]|special[t[4]]|special[t[5]]|special[t[6]]|special[t[7]] == 0 {
+			i += 8
+			continue
+		}
+		if special[text[i]] == 0 {
 			i++
 			continue
 		}

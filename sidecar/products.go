@@ -27,7 +27,7 @@ func (s *Server) badges(c *call) error {
 	body := append(c.body, `,"products":[`...)
 	for i, product := range c.products {
 		body = appendText(separate(body), `{"product":`, product)
-		body = append(c.prepared.appendBadges(body, c.badges[i]), '}')
+		body = append(appendBadges(body, c.badges[i]), '}')
 	}
 	c.body = append(body, "]}\n"...)
 	return nil
@@ -72,7 +72,7 @@ func (c *call) appendOneBadge(badge client.Badge, ranked bool) {
 		c.body = append(c.body, "null"...)
 		return
 	}
-	c.body = c.prepared.appendBadge(c.body, &badge)
+	c.body = appendBadge(c.body, &badge)
 	c.body = append(appendText(c.body, `,"headline":`, client.Headline(badge)), '}')
 }
 
@@ -110,7 +110,7 @@ func (s *Server) history(c *call) error {
 			return err
 		}
 		c.body = appendOpening(separate(c.body), snap.Version(), snap.AsOf())
-		c.body = append(new(prepared).appendBadges(c.body, badges), '}') // names may have been other ones then
+		c.body = append(appendBadges(c.body, badges), '}')
 	}
 	c.body = append(c.body, "]}\n"...)
 	c.setETag(contentTag(c.body)) // it also changes when an older version is pruned

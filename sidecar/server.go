@@ -63,7 +63,7 @@ type Server struct {
 	unrouted *route
 	metrics  *metrics
 	pages    *ristretto.Cache[[]byte, []byte] // nil without a cache
-	prepared atomic.Pointer[prepared]
+	opening  atomic.Pointer[opening]
 
 	filters     atomic.Pointer[map[string]*client.Filter] // replaced, never changed
 	filtersEdit sync.Mutex
