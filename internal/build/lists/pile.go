@@ -31,22 +31,38 @@ func newPile(b *budget) *pile { return &pile{store: store{budget: b}} }
 // piler adds rows to a pile from one goroutine.
 type piler struct {
 	pile    *pile
-	record  []byte
+	records []byte // waiting to be scattered
+	waiting []waiting
 	buffers [partitions][]byte
 }
 
-// add encodes the row apart and copies it in one move, since the end of a
-// partition's buffer is seldom in the cache and a few wide stores wait less.
+type waiting struct{ partition, size uint32 }
+
 func (p *piler) add(r *row) error {
-	p.record = r.appendTo(p.record[:0])
-	partition := partitionOf(r.product)
-	buffer := &p.buffers[partition]
-	if len(*buffer)+len(p.record) > cap(*buffer) {
-		if err := p.makeRoom(partition); err != nil {
-			return err
-		}
+	start := len(p.records)
+	p.records = r.appendTo(p.records)
+	p.waiting = append(p.waiting, waiting{uint32(partitionOf(r.product)), uint32(len(p.records) - start)})
+	if len(p.records) < 8<<10 {
+		return nil
 	}
-	*buffer = append(*buffer, p.record...)
+	return p.scatter()
+}
+
+// scatter moves the waiting records to their partitions. The end of a buffer is
+// seldom in the cache, and in so tight a loop the misses overlap.
+func (p *piler) scatter() error {
+	records := p.records
+	for _, w := range p.waiting {
+		buffer := &p.buffers[w.partition]
+		if len(*buffer)+int(w.size) > cap(*buffer) {
+			if err := p.makeRoom(int(w.partition)); err != nil {
+				return err
+			}
+		}
+		*buffer = append(*buffer, records[:w.size]...)
+		records = records[w.size:]
+	}
+	p.records, p.waiting = p.records[:0], p.waiting[:0]
 	return nil
 }
 
@@ -82,6 +98,9 @@ func (p *piler) put(partition int) error {
 }
 
 func (p *piler) flush() error {
+	if err := p.scatter(); err != nil {
+		return err
+	}
 	for partition, buffer := range &p.buffers {
 		if len(buffer) > 0 {
 			if err := p.put(partition); err != nil {

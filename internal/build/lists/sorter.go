@@ -32,14 +32,16 @@ type runWriter struct {
 
 // entry holds the start of a record's key, which decides most comparisons.
 type entry struct {
-	first  uint64
-	second uint32
-	start  uint32
+	first       uint64
+	second      uint32
+	start, size uint32
 }
 
 func (w *runWriter) add(key, record []byte) error {
-	w.entries = append(w.entries, entry{binary.BigEndian.Uint64(key), binary.BigEndian.Uint32(key[8:]), uint32(len(w.records))})
-	if w.records = appendText(appendText(w.records, key), record); len(w.records) < w.sorter.budget.runSize {
+	start := len(w.records)
+	w.records = appendText(appendText(w.records, key), record)
+	w.entries = append(w.entries, entry{binary.BigEndian.Uint64(key), binary.BigEndian.Uint32(key[8:]), uint32(start), uint32(len(w.records) - start)})
+	if len(w.records) < w.sorter.budget.runSize {
 		return nil
 	}
 	return w.flush()
@@ -62,9 +64,8 @@ func (w *runWriter) flush() error {
 	for entries := w.entries; len(entries) > 0; {
 		buffer = slices.Grow(buffer, w.sorter.budget.chunkSize)
 		for ; len(entries) > 0; entries = entries[1:] {
-			record := w.records[entries[0].start:]
-			_, _, rest := cutRecord(record)
-			if record = record[:len(record)-len(rest)]; len(buffer) > 0 && len(buffer)+len(record) > cap(buffer) {
+			record := w.records[entries[0].start:][:entries[0].size]
+			if len(buffer) > 0 && len(buffer)+len(record) > cap(buffer) {
 				break
 			}
 			buffer = append(buffer, record...)

@@ -25,10 +25,10 @@ type budget struct {
 // plan gives half of memory to finished chunks and a quarter to the workers'
 // unfinished ones. The rest is for parsing, grouping and the collector.
 func plan(memory int64, cores int, dir string) (workers int, b *budget) {
-	const smallestChunk, largestChunk, largestRun = 2 << 10, 32 << 10, 32 << 20
+	const smallestChunk, largestChunk, largestRun = 2 << 10, 32 << 10, 16 << 20
 	workers = int(min(int64(cores), max(memory/4/partitions/smallestChunk, 1)))
 	share := memory / 4 / int64(workers)
-	b = &budget{chunkSize: smallestChunk, runSize: int(min(share/2, largestRun)), dir: dir}
+	b = &budget{chunkSize: smallestChunk, runSize: int(min(share/3, largestRun)), dir: dir}
 	for b.chunkSize < largestChunk && int64(2*b.chunkSize*partitions) <= share {
 		b.chunkSize *= 2
 	}

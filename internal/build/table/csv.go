@@ -2,9 +2,11 @@ package table
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"math/bits"
 	"regexp"
 	"strings"
 	"unicode/utf8"
@@ -156,14 +158,31 @@ func (f *csvFormat) isSpace(c byte) bool {
 	return c <= ' ' && c != f.separator && (c == ' ' || c == '\r' || c == '\t' || c == '\x1a')
 }
 
-func (f *csvFormat) trim(cell []byte) []byte {
-	if n := len(cell); n == 0 || cell[0]-'!' < 0x80-'!' && cell[n-1]-'!' < 0x80-'!' {
-		return cell
+func isGraphic(c byte) bool { return c > ' ' && c < utf8.RuneSelf }
+
+// trim drops no-break spaces too, and the byte that ends a DOS file.
+func trim(cell []byte) []byte {
+	for len(cell) > 0 && (cell[len(cell)-1] == '\r' || cell[len(cell)-1] == '\x1a') {
+		cell = cell[:len(cell)-1]
 	}
-	if cell = bytes.Trim(cell, " \r\t\x1a"); utf8.Valid(cell) {
-		return bytes.TrimSpace(cell) // no-break spaces too
+	return bytes.TrimSpace(cell)
+}
+
+// cellEnd returns the index of the next separator or line end, or len(data). It
+// looks at eight bytes at a time.
+func cellEnd(data []byte, at int, separator byte) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; at+8 <= len(data); at += 8 {
+		word := binary.LittleEndian.Uint64(data[at:])
+		a, b := word^ones*uint64(separator), word^ones*'\n' // a zero byte where there is one
+		if zeros := ((a-ones)&^a | (b-ones)&^b) & highs; zeros != 0 {
+			return at + bits.TrailingZeros64(zeros)/8
+		}
 	}
-	return cell
+	for at < len(data) && data[at] != separator && data[at] != '\n' {
+		at++
+	}
+	return at
 }
 
 func (f *csvFormat) parse(block textBlock) cursor {
@@ -235,10 +254,10 @@ func (c *csvCursor) split() (err error) {
 				err = fault
 			}
 		} else {
-			for at < len(data) && data[at] != separator && data[at] != '\n' {
-				at++
+			at = cellEnd(data, at, separator)
+			if cell = data[start:at]; at > start && (!isGraphic(data[start]) || !isGraphic(data[at-1])) {
+				cell = trim(cell)
 			}
-			cell = c.trim(data[start:at])
 		}
 		if len(cells) < maxColumns {
 			cells = append(cells, cell)
@@ -272,7 +291,7 @@ func (c *csvCursor) quoted(start int) (cell []byte, end int, err error) {
 	case stray && (breaks > 0 || bytes.IndexByte(cell, c.separator) >= 0):
 		return nil, end, errors.New(`text follows a closing quote; a quote inside a cell is written ""`)
 	case stray: // the quotes are part of the text, as in: "Weird" Al
-		return c.trim(data[start:end]), end, nil
+		return trim(data[start:end]), end, nil
 	case doubled:
 		from := len(c.scratch)
 		for i := 0; i < len(cell); i++ {

@@ -3,6 +3,7 @@ package table
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -58,18 +59,18 @@ func (s stickyReader) Read(p []byte) (n int, err error) {
 }
 
 // openSource tells the format from the content and reads the header.
-func (t *Table) openSource(from *Position) error {
+func (t *Table) openSource(ctx context.Context, from *Position) error {
 	r, err := t.File.Open()
 	if err != nil {
 		return errors.Unwrap(err) // the caller names the file
 	}
 	t.closers = append(t.closers, r.Close)
 	in := new(input)
-	in.wrap(countingReader{r, &in.consumed})
-	if f, ok := r.(*os.File); ok {
-		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
-			in.file = f
-		}
+	if f, ok := r.(*os.File); ok && isRegular(f) {
+		in.wrap(countingReader{f, &in.consumed})
+		in.file = f
+	} else {
+		in.wrap(countingReader{t.interruptible(ctx, r), &in.consumed})
 	}
 	if err := t.decompress(in); err != nil {
 		return err
@@ -84,6 +85,29 @@ func (t *Table) openSource(from *Position) error {
 	}
 	decodeUTF16(in)
 	return t.openText(in, from)
+}
+
+func isRegular(f *os.File) bool {
+	info, err := f.Stat()
+	return err == nil && info.Mode().IsRegular()
+}
+
+// interruptible lets ctx end a read from a pipe that has fallen silent.
+func (t *Table) interruptible(ctx context.Context, r io.Reader) io.Reader {
+	if ctx.Done() == nil {
+		return r
+	}
+	out, in := io.Pipe()
+	go func() {
+		_, err := io.Copy(in, r)
+		in.CloseWithError(err)
+	}()
+	stop := context.AfterFunc(ctx, func() { in.CloseWithError(ctx.Err()) })
+	t.closers = append(t.closers, func() error {
+		stop()
+		return out.Close()
+	})
+	return out
 }
 
 func (t *Table) decompress(in *input) error {

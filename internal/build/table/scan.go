@@ -97,7 +97,7 @@ func (s *scan) drain(ctx context.Context, index int, visit func(*Block) error) {
 	for !job.done && ctx.Err() == nil && s.wants(index) {
 		number := job.blocks
 		job.blocks++
-		block, err := job.cut(s.files[index], s.schema)
+		block, err := job.cut(ctx, s.files[index], s.schema)
 		job.done = err != nil
 		if err == nil {
 			job.mu.Unlock()
@@ -124,9 +124,9 @@ func (s *scan) drain(ctx context.Context, index int, visit func(*Block) error) {
 	}
 }
 
-func (j *scanJob) cut(file File, schema *Schema) (block *Block, err error) {
+func (j *scanJob) cut(ctx context.Context, file File, schema *Schema) (block *Block, err error) {
 	if j.table == nil {
-		if j.table, err = Open(file, schema); err != nil {
+		if j.table, err = open(ctx, file, schema, nil); err != nil {
 			return nil, err
 		}
 	}

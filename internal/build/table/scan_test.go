@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -93,6 +94,24 @@ func TestScanStopsWhenCancelled(t *testing.T) {
 	})
 	if !errors.Is(err, context.Canceled) || blocks != 1 {
 		t.Errorf("got %v after %d blocks", err, blocks)
+	}
+}
+
+func TestScanLeavesASilentPipeWhenCancelled(t *testing.T) {
+	r, w, err := os.Pipe()
+	must(t, err)
+	defer r.Close()
+	defer w.Close()
+	defer func(stdin *os.File) { os.Stdin = stdin }(os.Stdin)
+	os.Stdin = r
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		// More than a pipe holds and less than a block, so Scan is now waiting for the rest.
+		_, _ = w.WriteString(strings.Repeat("product\n", blockSize/10))
+		cancel()
+	}()
+	if err := Scan(ctx, []File{{Path: Stdin}}, testSchema, 2, readBlock); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -8,6 +8,7 @@
 package table
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -42,16 +43,16 @@ type cursor interface {
 // Open opens a file and finds its header. A file with no content at all is a
 // table with no header and no rows.
 func Open(file File, schema *Schema) (*Table, error) {
-	return open(file, schema, nil)
+	return open(context.Background(), file, schema, nil)
 }
 
 func newTable(file File, schema *Schema) *Table {
 	return &Table{File: file, Mapping: unmapped(schema), marks: slices.Repeat([]byte{'.'}, len(schema.Fields))}
 }
 
-func open(file File, schema *Schema, from *Position) (*Table, error) {
+func open(ctx context.Context, file File, schema *Schema, from *Position) (*Table, error) {
 	t := newTable(file, schema)
-	if err := t.openSource(from); err != nil {
+	if err := t.openSource(ctx, from); err != nil {
 		_ = t.Close()
 		return nil, t.wrap(err)
 	}

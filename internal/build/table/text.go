@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -31,7 +32,7 @@ type Position struct {
 // one that [Table.Position] gave) and leaves a last record that has no line end
 // for the next time. Any other file is read whole, from the zero Position only.
 func Follow(file File, schema *Schema, from Position) (*Table, error) {
-	t, err := open(file, schema, &from)
+	t, err := open(context.Background(), file, schema, &from)
 	if err != nil {
 		return nil, err
 	}
