@@ -5,9 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
-	"runtime/debug"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -53,11 +51,7 @@ current hour.`,
 			if err := opts.Check(); err != nil {
 				return usagef("%w", err)
 			}
-			if os.Getenv("GOGC") == "" {
-				// The heap is a few large arrays with no pointers, so collecting
-				// is cheap, and the default would let it grow to twice --memory.
-				debug.SetGCPercent(20)
-			}
+			collectOften()
 			progress := startProgress(cmd.ErrOrStderr())
 			opts.Progress = progress.update
 			summary, err := buildLists(cmd.Context(), paths, &shared, opts)
@@ -94,20 +88,6 @@ func buildLists(ctx context.Context, paths []string, f *buildFlags, opts lists.O
 		return readSource(f.previous, build)
 	})
 	return summary, err
-}
-
-// checkNotInput refuses an --out that would replace one of the inputs.
-func checkNotInput(out string, inputs []string) error {
-	target, err := os.Stat(out)
-	if err != nil {
-		return nil // then it is no input
-	}
-	for _, input := range inputs {
-		if info, err := os.Stat(input); err == nil && os.SameFile(info, target) {
-			return usagef("--out %s is one of the inputs; name another file", out)
-		}
-	}
-	return nil
 }
 
 func printBuilt(w io.Writer, out string, s lists.Summary) {

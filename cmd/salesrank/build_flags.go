@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"maps"
+	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -41,6 +43,29 @@ func (f *buildFlags) registerInput(flags *pflag.FlagSet) {
 	flags.Var(&f.columns, "column", "read FIELD from the column HEADER, or from none with FIELD= (repeatable)")
 	flags.BoolVar(&f.titles, "titles", false, "store product titles, for top and the page")
 	flags.BoolVar(&f.omitSales, "omit-sales", false, "store no scores or units")
+}
+
+// checkNotInput refuses an --out that would replace one of the inputs.
+func checkNotInput(out string, inputs []string) error {
+	target, err := os.Stat(out)
+	if err != nil {
+		return nil // then it is no input
+	}
+	for _, input := range inputs {
+		if info, err := os.Stat(input); err == nil && os.SameFile(info, target) {
+			return usagef("--out %s is one of the inputs; name another file", out)
+		}
+	}
+	return nil
+}
+
+// collectOften suits the garbage collector to making a rankfile. The heap is
+// large arrays with no pointers, so collecting is cheap, and the default would
+// let it grow to twice the size.
+func collectOften() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(20)
+	}
 }
 
 // timeFlag is a time in UTC, or the zero time if the flag was not given.
