@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -60,9 +58,7 @@ func (f *rankFlags) options(inputs []string, asOf time.Time) (options engine.Opt
 	if err := options.Check(); err != nil {
 		return options, usagef("%w", err)
 	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(engine.GCPercent)
-	}
+	engine.TuneCollector()
 	return options, nil
 }
 

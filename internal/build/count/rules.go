@@ -83,9 +83,11 @@ func (s *settlement) settle(rows []delivery) error {
 		}
 	}
 
-	// The sort is stable, so purchases of one moment stay in order of order id.
-	slices.SortStableFunc(s.purchases, func(a, b purchase) int {
-		return cmp.Or(strings.Compare(a.buyer, b.buyer), cmp.Compare(a.time(), b.time()))
+	slices.SortFunc(s.purchases, func(a, b purchase) int {
+		if c := strings.Compare(a.buyer, b.buyer); c != 0 || a.buyer == "" {
+			return c
+		}
+		return cmp.Or(cmp.Compare(a.time(), b.time()), strings.Compare(a.rows[0].Order, b.rows[0].Order))
 	})
 	slices.SortStableFunc(s.notes, func(a, b creditNote) int { return cmp.Compare(a.Time, b.Time) })
 	for _, note := range s.notes {

@@ -20,11 +20,6 @@ import (
 	"github.com/salesrank/salesrank/rankfile"
 )
 
-// GCPercent is the setting of the garbage collector that suits a run. Its heap
-// is large arrays with no pointers, so collecting is cheap, and the default
-// would let it grow to twice the size.
-const GCPercent = 20
-
 // Options describe one run.
 type Options struct {
 	Orders  []string // files, folders, "-" and kafka:// addresses

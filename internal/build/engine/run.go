@@ -72,10 +72,17 @@ func start(ctx context.Context, options Options, job func(*run) error) (*Summary
 }
 
 func (r *run) ledgerRules() ledger.Rules {
-	return ledger.Rules{
-		BuyerCap: r.BuyerCap, Reading: r.Reading.Fingerprint(), DateOrder: r.Reading.DateOrder,
-		Exclude: slices.Sorted(maps.Keys(r.batch.Exclude)),
+	rules := ledger.Rules{BuyerCap: r.BuyerCap, DateOrder: r.Reading.DateOrder, Exclude: slices.Sorted(maps.Keys(r.batch.Exclude))}
+	fixed := r.Reading
+	fixed.States = maps.Clone(fixed.States)
+	for state, kind := range r.Reading.States {
+		if name, builtIn := orders.StateName(state); !builtIn {
+			rules.NewStates = append(rules.NewStates, name+"="+kind.String())
+			delete(fixed.States, state)
+		}
 	}
+	rules.Reading = fixed.Fingerprint()
+	return rules
 }
 
 // read counts the orders, and settles the as-of time.
@@ -126,6 +133,7 @@ func (r *run) read(ctx context.Context) error {
 	s := &r.summary
 	s.AsOf, s.NewestOrder, s.WindowStart = r.AsOf, time.Unix(newest, 0).UTC(), score.Start(r.scale.First)
 	s.Input, s.Sources = reader.Summary(), source.Report
+	s.Input.Rows -= s.Sources.Passed
 	s.Rows, s.Amounts = r.batch.Account.Close(r.scale.First)
 	if r.ledger != nil {
 		return r.ledger.Covers(r.Rules, r.AsOf)

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 
@@ -112,9 +111,7 @@ func (r *run) rank(ctx context.Context, s *shelf) (*ranking.Ranking, error) {
 	}
 	categories, lists := s.tree.Categories()
 	products.Renumber(lists)
-	if products.Len() > 1<<20 {
-		runtime.GC() // so that the ranks take the catalogue's memory, not more
-	}
+	ranking.Reclaim(products.Len())
 
 	r.Progress("ranking", 0, 0)
 	ranked := ranking.Rank(products, categories, r.Rules.Measure)

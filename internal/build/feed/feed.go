@@ -103,6 +103,7 @@ type Report struct {
 	Read      int      // files and topics
 	Unchanged int      // files that an earlier run has read
 	Identical int      // files with the same bytes as another
+	Passed    int64    // rows that the Reader gave again, on the way to new ones
 	Notes     []string // sentences for the user
 }
 

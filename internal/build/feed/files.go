@@ -291,6 +291,9 @@ func (f *Feed) read(ctx context.Context, file *found, known *File) (length int64
 	known.Position = orders.Position{}
 	return file.Size, f.Reader.Read(ctx, file.File, func(row *orders.Row) error {
 		if read > 0 && row.FileLine <= read {
+			if !row.Implied {
+				f.Report.Passed++
+			}
 			return nil
 		}
 		return yield(row)

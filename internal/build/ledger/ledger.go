@@ -69,6 +69,9 @@ type Rules struct {
 	Reading   string      `json:"reading"` // the fingerprint of the options for reading rows
 	DateOrder dates.Order `json:"date_order"`
 	Exclude   []string    `json:"exclude"`
+	// NewStates holds STATE=KIND for states that are not built in. More may come,
+	// since until then a row with such a state could not be read.
+	NewStates []string `json:"new_states"`
 }
 
 // State is what a ledger knows of itself. Changes are stored by the next commit.
@@ -199,7 +202,10 @@ func (l *Ledger) adopt(rules Rules) error {
 	if rules.DateOrder == dates.Undecided {
 		rules.DateOrder = old.DateOrder
 	}
-	dropped := slices.IndexFunc(old.Exclude, func(product string) bool { return !slices.Contains(rules.Exclude, product) })
+	firstMissing := func(old, now []string) int {
+		return slices.IndexFunc(old, func(s string) bool { return !slices.Contains(now, s) })
+	}
+	product, state := firstMissing(old.Exclude, rules.Exclude), firstMissing(old.NewStates, rules.NewStates)
 	var was, is string
 	switch {
 	case old.BuyerCap != rules.BuyerCap:
@@ -208,8 +214,10 @@ func (l *Ledger) adopt(rules Rules) error {
 		was, is = old.Reading, rules.Reading
 	case old.DateOrder != dates.Undecided && old.DateOrder != rules.DateOrder:
 		was, is = fmt.Sprint("--date-order ", old.DateOrder), fmt.Sprint("--date-order ", rules.DateOrder)
-	case dropped >= 0:
-		was, is = fmt.Sprintf("--exclude %q", old.Exclude[dropped]), "no such flag"
+	case product >= 0:
+		was, is = fmt.Sprintf("--exclude %q", old.Exclude[product]), "no such flag"
+	case state >= 0:
+		was, is = fmt.Sprintf("--state-kind %q", old.NewStates[state]), "no such flag"
 	default:
 		l.State.Rules = rules
 		return nil

@@ -16,7 +16,7 @@ type Ranking struct {
 	// OmitSales makes Write leave out keys and units.
 	OmitSales bool
 
-	products *Products
+	products Products // a copy, so that Write can let go of a column
 	overall  uint32   // its list number
 	parents  []uint32 // by list; overall for those at the top
 	ranks    []uint32 // for each product from the best, its ranks in the order of walker.lists
@@ -26,7 +26,7 @@ type Ranking struct {
 // Rank ranks the products in categories, which must be sorted by id and include
 // overall. It uses every core and, at its peak, 4 bytes a rank and 28 a product.
 func Rank(p *Products, categories []rankfile.Category, measure score.Measure) *Ranking {
-	r := &Ranking{Categories: slices.Clone(categories), products: p, parents: make([]uint32, len(categories))}
+	r := &Ranking{Categories: slices.Clone(categories), products: *p, parents: make([]uint32, len(categories))}
 	lists := make(map[string]uint32, len(categories))
 	for list, c := range categories {
 		lists[c.ID] = uint32(list)

@@ -24,7 +24,7 @@ func (r *Ranking) First() (Product, bool) {
 // Standings returns a product's places, overall first, or none if it is not
 // ranked. It looks at every product.
 func (r *Ranking) Standings(id []byte) []Standing {
-	p, walk := r.products, r.newWalker()
+	p, walk := &r.products, r.newWalker()
 	var standings []Standing
 	byList := make([]*Standing, len(r.Categories))
 	for i := range uint32(p.Len()) {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -23,8 +24,19 @@ type batch struct {
 }
 
 // Write writes the ranking as a rankfile and returns its version. previous may
-// be nil.
+// be nil. It is the last use of r: to make room for the writer, it keeps of each
+// key only what the file does.
 func (r *Ranking) Write(ctx context.Context, w io.Writer, header rankfile.Header, previous *rankfile.File) (string, error) {
+	order := r.products.hashOrder()
+	keys := make([]float32, r.products.Len())
+	inChunks(len(keys), func(_, from, to int) {
+		for i := from; i < to; i++ {
+			keys[i] = r.products.keys[i].Float32()
+		}
+	})
+	r.products.keys = nil
+	Reclaim(len(keys))
+
 	a, err := assemble.New(w, header, r.Categories, previous)
 	if err != nil {
 		return "", err
@@ -40,16 +52,16 @@ func (r *Ranking) Write(ctx context.Context, w io.Writer, header rankfile.Header
 	preparing.Go(func() error {
 		defer close(ready)
 		walk := r.newWalker()
-		for products := range slices.Chunk(r.products.hashOrder(), batchSize) {
+		for from := 0; from < len(keys); from += batchSize {
 			select {
 			case b := <-free:
-				b.fill(walk, products)
+				b.fill(walk, order, keys, from)
 				ready <- b
 			case <-ctx.Done():
 				return ctx.Err()
 			}
 		}
-		return nil
+		return ctx.Err()
 	})
 	for b := range ready { // on the caller's goroutine, which may be guarding reads of previous
 		for i := range b.products {
@@ -69,8 +81,15 @@ func (r *Ranking) Write(ctx context.Context, w io.Writer, header rankfile.Header
 	return a.Finish()
 }
 
-func (b *batch) fill(walk *walker, products []uint32) {
-	r, p := walk.Ranking, walk.products
+// fill takes the products from one place in the order on.
+func (b *batch) fill(walk *walker, order []uint32, keys []float32, from int) {
+	r, p := walk.Ranking, &walk.products
+	products := make([]uint32, min(batchSize, len(keys)-from))
+	for i := range products {
+		if products[i] = uint32(from + i); order != nil {
+			products[i] = order[from+i]
+		}
+	}
 	b.products, b.places = b.products[:0], b.places[:0]
 	var overall [batchSize]uint32
 	for i, product := range products { // a loop of its own, so that the cache misses overlap
@@ -84,31 +103,45 @@ func (b *batch) fill(walk *walker, products []uint32) {
 		}
 		out := rankfile.Product{ID: p.ids.at(product), Title: p.titles.at(product), Places: slices.Clip(b.places[first:])}
 		if !r.OmitSales {
-			out.Key, out.Units, out.HasKey, out.HasUnits = p.keys[product].Float32(), p.units[product], true, true
+			out.Key, out.Units, out.HasKey, out.HasUnits = keys[product], p.units[product], true, true
 		}
 		b.products = append(b.products, out)
 	}
 }
 
-// hashOrder returns the products' numbers in a rankfile's order.
+// hashOrder returns the products' numbers in a rankfile's order, or nil if they
+// are in it already.
 func (p *Products) hashOrder() []uint32 {
-	order := make([]uint32, p.Len())
-	sorted, last := true, uint64(0)
-	for i := range order {
-		hash := rankfile.Hash(p.ids.at(uint32(i)))
-		order[i], sorted, last = uint32(i), sorted && hash > last, hash
-	}
-	if !sorted {
-		hashes := make([]uint64, len(order))
-		for _, i := range order {
-			hashes[i] = rankfile.Hash(p.ids.at(i))
+	hash := func(i int) uint64 { return rankfile.Hash(p.ids.at(uint32(i))) }
+	ordered := 0
+	for last := uint64(0); ordered < p.Len(); ordered++ {
+		next := hash(ordered)
+		if next <= last {
+			break
 		}
-		slices.SortFunc(order, func(a, b uint32) int {
-			if c := cmp.Compare(hashes[a], hashes[b]); c != 0 {
-				return c
-			}
-			return bytes.Compare(p.ids.at(a), p.ids.at(b))
-		})
+		last = next
 	}
+	if ordered == p.Len() {
+		return nil
+	}
+	order, hashes := make([]uint32, p.Len()), make([]uint64, p.Len())
+	for i := range order {
+		order[i], hashes[i] = uint32(i), hash(i)
+	}
+	slices.SortFunc(order, func(a, b uint32) int {
+		if c := cmp.Compare(hashes[a], hashes[b]); c != 0 {
+			return c
+		}
+		return bytes.Compare(p.ids.at(a), p.ids.at(b))
+	})
 	return order
+}
+
+// Reclaim is for between two steps of a run with so many products. If they are
+// millions, it gives the last step's memory back to the system: the next one's
+// few large arrays would not fit in its holes.
+func Reclaim(products int) {
+	if products >= 1<<20 {
+		debug.FreeOSMemory()
+	}
 }

@@ -1,0 +1,245 @@
+package engine
+
+import (
+	"bytes"
+	"compress/gzip"
+	"flag"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/salesrank/salesrank/internal/build/count"
+	"github.com/salesrank/salesrank/internal/build/dates"
+	"github.com/salesrank/salesrank/internal/build/ledger"
+	"github.com/salesrank/salesrank/internal/build/orders"
+)
+
+const unitsHeader = "product,hour,units"
+
+func TestAHalfWrittenLineWaits(t *testing.T) {
+	s := newShop(t)
+	s.append("orders/log.csv", "order,product,ti")
+	s.refused(s.asOf(1), "no order rows")
+	s.append("orders/log.csv", "me,quantity\n1,A,"+at(0)+",1\n2,B,"+at(0)+",")
+	for _, more := range []string{"", "", "1"} {
+		s.append("orders/log.csv", more)
+		got := s.rank(s.asOf(1))
+		if s.wantUnits(got, "A:1"); !strings.Contains(got.String(), "waits for a later run") {
+			t.Errorf("the summary is silent:\n%v", got.Summary)
+		}
+	}
+	s.append("orders/log.csv", "0\n")
+	got := s.rankBothWays(1)
+	if s.wantUnits(got, "B:10 A:1"); got.Input.Rows != 1 {
+		t.Errorf("read %d rows, want only the new one", got.Input.Rows)
+	}
+}
+
+func TestAFileThatHasSettledNeedsNoLastLineEnd(t *testing.T) {
+	s := newShop(t)
+	s.append("orders/a.csv", unitsHeader+"\nA,"+at(0)+",1\nB,"+at(0)+",2")
+	s.wantUnits(s.rank(s.asOf(1)), "A:1")
+	earlier := time.Now().Add(-time.Hour)
+	s.must(os.Chtimes(s.path("orders/a.csv"), earlier, earlier))
+	s.wantUnits(s.rankBothWays(1), "B:2 A:1")
+	s.wantUnits(s.rankBothWays(2), "B:2 A:1")
+}
+
+func TestFilesAreKnownByTheirContent(t *testing.T) {
+	s := newShop(t)
+	var zipped bytes.Buffer
+	z := gzip.NewWriter(&zipped)
+	fmt.Fprintf(z, "%s\nZ,%s,1\n", unitsHeader, at(0))
+	s.must(z.Close())
+	s.append("orders/z.csv.gz", zipped.String())
+	s.write("orders/log.csv", unitsHeader, "A,"+at(0)+",2")
+	s.wantUnits(s.rankBothWays(1), "A:2 Z:1")
+
+	// A copy, the same bytes written again, and a rotation after more rows.
+	s.append("orders/copy.csv.gz", zipped.String())
+	s.must(os.WriteFile(s.path("orders/z.csv.gz"), zipped.Bytes(), 0o644))
+	s.append("orders/log.csv", "A,"+at(0)+",2\n")
+	s.must(os.Rename(s.path("orders/log.csv"), s.path("orders/log.1.csv")))
+	s.write("orders/log.csv", unitsHeader, "B,"+at(0)+",3")
+	got := s.rankBothWays(1)
+	if s.wantUnits(got, "A:4 B:3 Z:1"); got.Input.Rows != 2 {
+		t.Errorf("read %d rows, want the 2 new ones", got.Input.Rows)
+	}
+
+	// The whole folder moves, and then its files are archived.
+	s.must(os.Rename(s.path("orders"), s.path("moved")))
+	s.Orders = []string{s.path("moved")}
+	s.wantUnits(s.rankBothWays(1), "A:4 B:3 Z:1")
+	s.Orders = []string{t.TempDir()}
+	s.wantUnits(s.rank(s.asOf(2)), "A:4 B:3 Z:1")
+}
+
+func TestTheSameBytesInAnotherHoursFolderAreOtherRows(t *testing.T) {
+	s := newShop(t)
+	for _, folder := range []string{"date=2025-03-01", "date=2025-03-02", "date=2025-03-02/try=2"} {
+		s.must(os.Mkdir(s.path("orders/"+folder), 0o755))
+		s.write("orders/"+folder+"/part.csv", "product,units", "A,1")
+	}
+	s.wantUnits(s.rankBothWays(48), "A:2")
+}
+
+func TestARewrittenFileIsReadAgainOnlyIfItHasOrders(t *testing.T) {
+	s := newShop(t)
+	coffee := row("1", "", "coffee", 0, 1, "paid")
+	s.write("orders/export.csv", orderHeader, coffee, coffee)
+	s.write("orders/units.csv", unitsHeader, "A,"+at(0)+",1")
+	s.rankBothWays(1)
+	for hour := range 3 {
+		s.write("orders/export.csv", orderHeader, row("2", "", "tea", float64(hour), 0, "paid"), coffee, coffee, coffee)
+		s.wantUnits(s.rankBothWays(3), "coffee:3 A:1")
+	}
+
+	s.write("orders/units.csv", unitsHeader, "B,"+at(0)+",1", "A,"+at(0)+",1")
+	s.refused(s.asOf(3), s.path("orders/units.csv")+" was rewritten")
+	s.write("orders/units.csv", unitsHeader, "A,"+at(0)+",1", "B,"+at(0)+",1")
+	s.wantUnits(s.rankBothWays(3), "coffee:3 A:1 B:1")
+}
+
+func TestABadRowLeavesTheLedgerAsItWas(t *testing.T) {
+	s := newShop(t)
+	s.write("orders/a.csv", unitsHeader, "A,"+at(0)+",1")
+	s.rankBothWays(1)
+	s.append("orders/a.csv", "A,"+at(1)+",1\nA,"+at(1)+",many\n")
+	s.refused(s.asOf(2), "a.csv:4")
+	s.Reading.SkipBad = 1
+	s.wantUnits(s.rankBothWays(2), "A:2")
+}
+
+func TestAPurchaseIsForgottenAfterTwiceTheWindow(t *testing.T) {
+	s := newShop(t)
+	s.write("orders/a.csv", orderHeader, row("old", "ann", "A", 0.5, 1, "paid"), row("kept", "ann", "B", 1, 1, "paid"))
+	s.rankBothWays(60*24 + 1)
+	s.write("orders/b.csv", orderHeader, row("old", "ann", "A", 60*24+1, 1, "shipped"), row("kept", "ann", "B", 60*24+1, 1, "shipped"))
+	s.wantUnits(s.rank(s.asOf(60*24+2)), "A:1")
+}
+
+func TestAMistypedYearDoesNotEmptyTheLedger(t *testing.T) {
+	s := newShop(t)
+	now := int(time.Since(day0).Hours())
+	s.write("orders/a.csv", orderHeader, row("1", "ann", "A", float64(now-5), 1, "paid"))
+	s.wantUnits(s.rankBothWays(now+10*365*24), "")
+	s.wantUnits(s.rankBothWays(now), "A:1")
+}
+
+func TestNoBuyerIsStored(t *testing.T) {
+	s := newShop(t)
+	const buyer = "qz7@xk9.example"
+	s.write("orders/a.csv", orderHeader, row("", buyer, "A", 0, 1, "paid"), row("1", buyer, "A", 9, 1, "paid"), row("2", buyer, "kx4-product", 0, 1, "paid"))
+	s.rankBothWays(1)
+	var stored []byte
+	s.must(filepath.WalkDir(s.State, func(path string, _ fs.DirEntry, err error) error {
+		data, _ := os.ReadFile(path)
+		stored = append(stored, data...)
+		return err
+	}))
+	if bytes.Contains(stored, []byte("qz7@")) || !bytes.Contains(stored, []byte("kx4-")) {
+		t.Error("the ledger has the buyer, or this search cannot see into it")
+	}
+}
+
+func TestTwoRunsCannotShareALedger(t *testing.T) {
+	s := newShop(t)
+	s.write("orders/a.csv", unitsHeader, "A,"+at(0)+",1")
+	first := s.asOf(1)
+	first.Progress = func(string, int64, int64) { s.refused(s.asOf(1), ledger.ErrInUse.Error()) }
+	s.rank(first)
+	s.rankBothWays(1)
+}
+
+func TestChangedRulesAreHonouredOrRefused(t *testing.T) {
+	s := newShop(t)
+	s.Reading.Exclude = []string{"POST"}
+	s.Reading.States = map[string]orders.Kind{"engraved": orders.Sale}
+	s.write("orders/a.csv", "order,product,date", "0,A,01/01/2025", "1,A,13/03/2025", "2,B,20/04/2025", "3,C,21/04/2025", "3,POST,21/04/2025")
+	const hour = 55 * 24
+	s.wantUnits(s.rankBothWays(hour), "C:1 B:1")
+
+	for want, change := range map[string]func(*Options){
+		"--buyer-cap 10, and this run has --buyer-cap 0": func(o *Options) { o.BuyerCap = 0 },
+		`--exclude "POST"`: func(o *Options) { o.Reading.Exclude = nil },
+		"--tz Plus1":       func(o *Options) { o.Reading.Zone = time.FixedZone("Plus1", 3600) },
+		"--date-order dmy": func(o *Options) { o.Reading.DateOrder = dates.MonthFirst },
+		`"engraved=sale"`:  func(o *Options) { o.Reading.States = map[string]orders.Kind{"engraved": orders.Unpaid} },
+		`"pending=sale"`: func(o *Options) {
+			o.Reading.States = map[string]orders.Kind{"engraved": orders.Sale, "pending": orders.Sale}
+		},
+		"cannot go back":        func(o *Options) { o.AsOf = day0.Add(50 * 24 * time.Hour) },
+		"a shorter --window or": func(o *Options) { o.Rules.Window, o.Rules.HalfLife = 90, 48 },
+	} {
+		options := s.asOf(hour)
+		change(&options)
+		s.refused(options, want)
+		s.refused(options, "delete "+s.State)
+	}
+
+	s.Rules.Window, s.Rules.HalfLife, s.Reading.Exclude = 50, 48, []string{"POST", "C"}
+	s.Reading.States["boxed"] = orders.Sale
+	s.write("orders/b.csv", "order,product,date,state", "4,D,02/04/2025,boxed")
+	s.wantUnits(s.rankBothWays(hour), "B:1 D:1 A:1")
+
+	// The ledger remembers that days come first, though the proof has gone.
+	s.must(os.Remove(s.path("orders/a.csv")))
+	s.write("orders/c.csv", "order,product,date", "5,E,03/04/2025")
+	s.wantUnits(s.rank(s.asOf(hour)), "B:1 E:1 D:1 A:1")
+}
+
+func TestDamageIsRepairedOrRefused(t *testing.T) {
+	s := newShop(t)
+	s.write("orders/a.csv", orderHeader, row("1", "ann", "A", 0, 3, "paid"), row("2", "bob", "B", 0, 2, "paid"))
+	s.rankBothWays(1)
+
+	totals, err := os.ReadFile(s.path("ledger/totals"))
+	s.must(err)
+	flipped := bytes.Replace(totals, []byte("\x01A\x00"), []byte("\x01C\x00"), 1)
+	for _, damaged := range [][]byte{nil, totals[:100], flipped} {
+		s.must(os.WriteFile(s.path("ledger/totals"), damaged, 0o600))
+		s.rankBothWays(1)
+	}
+
+	tables, err := filepath.Glob(s.path("ledger/db/*.sst"))
+	s.must(err)
+	for _, path := range tables {
+		data, err := os.ReadFile(path)
+		s.must(err)
+		data[3] ^= 1
+		s.must(os.WriteFile(path, data, 0o600))
+	}
+	s.refused(s.asOf(1), "if it is damaged, delete "+s.State)
+
+	s.write("ledger/ledger.json", `{"format": 2}`)
+	s.refused(s.asOf(1), "has format 2")
+	s.State = s.path("orders")
+	s.refused(s.asOf(1), "is not a ledger")
+}
+
+var writeFixture = flag.Bool("write-fixture", false, "make the fixture of the ledger's present format")
+
+// A ledger that an earlier release wrote must go on working: its totals, its
+// orders, their buyers, its waiting rows, its titles and its place in a file.
+func TestTheFixtureStillWorks(t *testing.T) {
+	s := newShop(t)
+	fixture := fmt.Sprint("testdata/ledger-", ledger.Format)
+	s.Titles = true
+	s.write("orders/log.csv", orderHeader+",title", row("1", "ann", "A", 0, 12, "paid")+"Toys,Kite", row("2", "bob", "B", 1, 4, "paid")+",",
+		row("", "", "C", 1, 2, "")+",", row("3", "ann", "A", 5, 1, "paid")+",")
+	if *writeFixture {
+		s.rank(s.asOf(2))
+		s.must(os.CopyFS(fixture, os.DirFS(s.State)))
+		return
+	}
+	s.must(os.CopyFS(s.State, os.DirFS(fixture)))
+	s.append("orders/log.csv", row("C9", "bob", "B", 3, -1, "paid")+",\n")
+	got := s.rankBothWays(6)
+	if s.wantUnits(got, "A:10 B:3 C:2"); got.Input.Rows != 1 || got.Rows[count.Capped] != 1 {
+		t.Errorf("the run should read one row and release one:\n%v", got.Summary)
+	}
+}
