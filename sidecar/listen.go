@@ -81,7 +81,7 @@ func (s *Server) serve(ctx context.Context, ln net.Listener, handler fasthttp.Re
 		ExpectHandler: s.expect,
 		Logger:        slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelWarn),
 
-		Concurrency:        maxConnections,
+		Concurrency:        s.connections,
 		MaxRequestBodySize: maxBodyBytes,
 		ReadBufferSize:     maxHeaderBytes,
 		WriteBufferSize:    32 << 10, // most answers leave in one write

@@ -57,6 +57,7 @@ type Server struct {
 	options      Options
 	cacheControl []byte
 	timeout      time.Duration // for reading a request, and for writing an answer
+	connections  int
 	started      time.Time
 
 	routes   map[string]*route
@@ -83,7 +84,7 @@ type route struct {
 func New(c *client.Client, options Options) (*Server, error) {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	options.History = max(1, cmp.Or(options.History, 24))
-	s := &Server{client: c, options: options, cacheControl: noCache, timeout: requestTimeout, started: time.Now()}
+	s := &Server{client: c, options: options, cacheControl: noCache, timeout: requestTimeout, connections: maxConnections, started: time.Now()}
 	if seconds := int64(options.CacheMaxAge.Seconds()); seconds > 0 {
 		s.cacheControl = fmt.Appendf(nil, "max-age=%d", seconds)
 	}

@@ -200,6 +200,29 @@ func TestSlowClientsAreDroppedAndIdleOnesKept(t *testing.T) {
 	idle.exchange(`{"products":["a"]}`).is(200, "#1 overall")
 }
 
+func TestOneConnectionTooManyIsRefusedAndAStalledReaderFreesItsPlace(t *testing.T) {
+	t.Parallel()
+	server := newServer(t, clienttest.New(t, overall(numbered(1000)...)), Options{})
+	server.timeout, server.connections = 2*time.Second, 1
+	address := start(t, "127.0.0.1:0", server.Serve).String()
+	const probe = "GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n"
+	first := dial(t, address)
+	first.exchange(probe).is(200)
+	dial(t, address).exchange("").is(503)
+
+	// Far more than the kernel will buffer, and never read.
+	_, err := io.WriteString(first.conn, strings.Repeat("GET /v1/ranking?size=1000 HTTP/1.1\r\nHost: x\r\n\r\n", 1000))
+	check(t, err)
+	eventually(t, "a free place", func() bool {
+		response, err := http.Get("http://" + address + "/healthz")
+		if err != nil {
+			return false
+		}
+		response.Body.Close()
+		return response.StatusCode == http.StatusOK
+	})
+}
+
 func TestShutdownFinishesARequestUnderWay(t *testing.T) {
 	server := newServer(t, clienttest.New(t, overall("a")), Options{})
 	ln, err := Listen("127.0.0.1:0")

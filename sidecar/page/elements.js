@@ -43,11 +43,10 @@ export const moment = (time, style = { dateStyle: "medium", timeStyle: "short" }
   new Date(time).toLocaleString(undefined, style);
 
 export function age(seconds) {
-  if (seconds < -60) return "ahead of this clock";
-  if (seconds < 60) return "just now";
-  if (seconds < 7200) return count(Math.floor(seconds / 60), "minute") + " old";
-  if (seconds < 172800) return count(Math.floor(seconds / 3600), "hour") + " old";
-  return count(Math.floor(seconds / 86400), "day") + " old";
+  const size = Math.abs(seconds);
+  if (size < 60) return "just now";
+  const [unit, length] = size < 7200 ? ["minute", 60] : size < 172800 ? ["hour", 3600] : ["day", 86400];
+  return count(Math.floor(size / length), unit) + (seconds < 0 ? " ahead" : " old");
 }
 
 // change shows a move since the version before, by shape as well as by colour.

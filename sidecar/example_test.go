@@ -1,0 +1,36 @@
+package sidecar_test
+
+import (
+	"context"
+	"log"
+	"os"
+	"os/signal"
+
+	"github.com/salesrank/salesrank/client"
+	"github.com/salesrank/salesrank/sidecar"
+)
+
+// A Go service that has a client can offer the API and the page to its neighbours.
+func Example() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+
+	ranks, err := client.Open("/var/lib/salesrank", client.KeepOpen(24))
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer ranks.Close()
+	server, err := sidecar.New(ranks, sidecar.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer server.Close()
+
+	ln, err := sidecar.Listen("unix:/run/salesrank.sock")
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := server.Serve(ctx, ln); err != nil {
+		log.Fatal(err)
+	}
+}
