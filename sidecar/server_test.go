@@ -214,12 +214,11 @@ func TestOneConnectionTooManyIsRefusedAndAStalledReaderFreesItsPlace(t *testing.
 	_, err := io.WriteString(first.conn, strings.Repeat("GET /v1/ranking?size=1000 HTTP/1.1\r\nHost: x\r\n\r\n", 1000))
 	check(t, err)
 	eventually(t, "a free place", func() bool {
-		response, err := http.Get("http://" + address + "/healthz")
-		if err != nil {
-			return false
-		}
-		response.Body.Close()
-		return response.StatusCode == http.StatusOK
+		next := dial(t, address)
+		defer next.conn.Close()
+		_, _ = io.WriteString(next.conn, probe) // a refused connection may be reset
+		status, _ := next.in.ReadString('\n')
+		return strings.Contains(status, " 200 ")
 	})
 }
 
