@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"time"
 
@@ -43,9 +42,7 @@ Publishing the same file again does nothing.`,
 			if err != nil {
 				return refusalExit(err)
 			}
-			printPublished(cmd.ErrOrStderr(), result)
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), result.Version.ID)
-			return err
+			return printPublished(cmd, result)
 		},
 	}
 	flags.register(cmd.Flags())
@@ -72,8 +69,9 @@ func refusalExit(err error) error {
 	return err
 }
 
-func printPublished(w io.Writer, r publish.Result) {
-	v, m := r.Version, r.Manifest
+// printPublished says what happened on standard error, and prints the version.
+func printPublished(cmd *cobra.Command, r publish.Result) error {
+	w, v, m := cmd.ErrOrStderr(), r.Version, r.Manifest
 	if r.Unchanged {
 		fmt.Fprintf(w, "The store already has %s; nothing to do.\n", v.ID)
 	} else {
@@ -97,4 +95,6 @@ func printPublished(w io.Writer, r publish.Result) {
 	default:
 		fmt.Fprintf(w, "The current version is %s; 'salesrank rollback --to' goes back.\n", m.Current)
 	}
+	_, err := fmt.Fprintln(cmd.OutOrStdout(), v.ID)
+	return err
 }

@@ -3,6 +3,7 @@
 package keys
 
 import (
+	"bytes"
 	"crypto/ed25519"
 	"crypto/x509"
 	"encoding/pem"
@@ -82,6 +83,7 @@ func read[Key any](path, blockType string, parse func([]byte) (any, error)) ([]K
 	if err != nil {
 		return nil, err
 	}
+	data = bytes.TrimPrefix(data, []byte("\ufeff")) // pem would skip the first key
 	var keys []Key
 	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
 		if block.Type != blockType {

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -86,6 +87,9 @@ func OpenReader(location string, timeout time.Duration) (Reader, error) {
 		return nil, errors.New("no store was named; " + forms)
 	}
 	if !strings.Contains(location, "://") {
+		if info, err := os.Stat(location); err == nil && !info.IsDir() {
+			return nil, fmt.Errorf("%s is a file; %s", location, forms)
+		}
 		return &Dir{disk.Dir{Path: location}}, nil
 	}
 	u, err := url.Parse(location)

@@ -95,3 +95,25 @@ func TestAFileThatIsStillMappedCountsAgainstTheBudget(t *testing.T) {
 	eventually(t, "the third hour is there", func() bool { return f.Sync(t.Context()) == nil })
 	r.wantFiles(f, hours[1:]...)
 }
+
+func TestAFollowerThatHasNeverFinishedADownloadKeepsOnlyTheLast(t *testing.T) {
+	r := newRig(t)
+	f := r.follower(Options{})
+	r.on(".rank", fleettest.Dropped)
+	for _, h := range shop.Hours(t, 3) {
+		r.publish(h)
+		wantError(t, f.Sync(t.Context()), "unexpected EOF")
+		if got := f.Status().DiskBytes; got != h.Size/2 {
+			t.Fatalf("%d bytes are in use: %v", got, fleettest.Files(t, r.dir))
+		}
+	}
+}
+
+func TestFilesOfADamagedLocalManifestDoNotFillTheBudget(t *testing.T) {
+	hours := shop.Hours(t, 3)
+	r, f := behind(t, hours, Options{Budget: hours[2].Size * 5 / 2})
+	must(t, f.Sync(t.Context()))
+	fleettest.Overwrite(t, filepath.Join(r.dir, manifest.FileName), fleettest.FlipByte)
+	r.publish(hours[2])
+	r.sync(f, hours[2])
+}

@@ -52,12 +52,13 @@ func (p *pass) load() error {
 	} else if err != nil {
 		return err
 	}
+	p.saved = data
 	m, err := manifest.Decode(data)
 	if err != nil {
 		p.log.Warn("replacing the local manifest", "dir", p.dir.Path, "error", err)
 		return nil
 	}
-	p.local, p.saved = m, data
+	p.local = m
 	p.report()
 	return nil
 }
@@ -147,9 +148,6 @@ func (p *pass) forget(version string) {
 // tidy drops the versions that are not to be retained, saves the manifest and
 // then clears away the files that nothing needs.
 func (p *pass) tidy() error {
-	if p.saved == nil && len(p.local.Versions) == 0 {
-		return nil // until the first install, clients may be using files that were here before
-	}
 	kept := 0
 	for _, v := range slices.Backward(p.older()) {
 		switch {
@@ -160,8 +158,12 @@ func (p *pass) tidy() error {
 			p.forget(v.ID)
 		}
 	}
-	if err := p.save(); err != nil {
-		return err
+	// Until the first install, clients may be using files that were here before.
+	started := p.saved != nil || len(p.local.Versions) > 0
+	if started {
+		if err := p.save(); err != nil {
+			return err
+		}
 	}
 	entries, err := os.ReadDir(p.dir.Path)
 	for _, e := range entries {
@@ -170,7 +172,7 @@ func (p *pass) tidy() error {
 		switch {
 		case isPart(name) && (!p.wanted(version) || p.holds(version)):
 			err = errors.Join(err, p.dir.Remove(name))
-		case manifest.IsDataName(name) && p.local.Index(version) < 0 && !p.wanted(version):
+		case started && manifest.IsDataName(name) && p.local.Index(version) < 0 && !p.wanted(version):
 			delete(p.checked, version)
 			err = errors.Join(err, p.retire(name))
 		}

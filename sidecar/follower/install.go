@@ -1,6 +1,7 @@
 package follower
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +18,7 @@ import (
 // which is hundreds of times larger.
 const patchAttempts = 2
 
-// spoilt remembers a version that keeps arriving damaged, so that a fleet does
+// spoilt remembers a version that keeps arriving unusable, so that a fleet does
 // not download it at every poll while it goes on watching the manifest.
 type spoilt struct {
 	version string
@@ -84,12 +85,13 @@ func (p *pass) fetchFull(ctx context.Context, v manifest.Version, part string) e
 		return err
 	}
 	err := p.download(ctx, manifest.RankName(v.ID), v.Content, part)
+	arrived := err == nil || errors.Is(err, errMismatch)
 	if err == nil {
 		// If these are the published bytes and yet unreadable, as with a newer
 		// format, they stay: fetching them again would not help.
-		return p.check(part, v.ID)
+		err = p.check(part, v.ID)
 	}
-	if errors.Is(err, errMismatch) && v.ID == p.want.CurrentAt(p.want.ActivateAt) {
+	if err != nil && arrived && v.ID == cmp.Or(p.want.Next, p.want.Current) {
 		if p.spoilt.version != v.ID {
 			p.spoilt = spoilt{version: v.ID}
 		}
