@@ -5,6 +5,7 @@ package demo
 
 import (
 	"context"
+	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
@@ -36,8 +37,8 @@ const History = 24
 
 const (
 	products      = 5_000
-	helmetRow     = Helmet + `,Sports Equipment > Cycling > Helmets,"Larkmoor Aero Bike Helmet, Red"` + "\n"
-	helmetMaxRate = 40 // units an hour; enough for first place
+	launches      = 500 // more, of which one first sells in each hour
+	helmetMaxRate = 40  // units an hour; enough for first place
 )
 
 // A Shop is the demo between two hours. It is not safe for concurrent use, but
@@ -144,8 +145,12 @@ func (s *Shop) writeCatalog(w io.Writer) error {
 	if err := s.workload.WriteCatalog(w); err != nil {
 		return err
 	}
-	_, err := io.WriteString(w, helmetRow)
-	return err
+	rows := [][]string{{Helmet, "Sports Equipment > Cycling > Helmets", "Larkmoor Aero Bike Helmet, Red"}}
+	for n := products; n < products+launches; n++ {
+		leaf := s.workload.Categories()[s.workload.AppendLeaves(nil, n)[0]]
+		rows = append(rows, []string{string(s.workload.AppendID(nil, n)), leaf.ID, s.workload.Title(n)})
+	}
+	return csv.NewWriter(w).WriteAll(rows)
 }
 
 // writeHistory has the helmet sell two a day.
@@ -157,12 +162,17 @@ func (s *Shop) writeHistory(w io.Writer) error {
 	return err
 }
 
-// writeOrders has the helmet sell a tenth more than the hour before.
+// writeOrders has the helmet sell a tenth more than the hour before, and a new
+// product make its first sales.
 func (s *Shop) writeOrders(w io.Writer, start time.Time) error {
 	err := s.workload.WriteOrders(w, start)
-	for i := 0; err == nil && i < int(min(math.Pow(1.1, float64(s.hours)), helmetMaxRate)); i++ {
-		order := fmt.Sprintf("helmet-%d-%d", s.hours, i)
-		_, err = fmt.Fprintf(w, "%s,1,buyer-of-%[1]s,%s,%s,1,paid\n", order, Helmet, start.Add(time.Duration(i)*time.Minute).Format(time.RFC3339))
+	sell := func(product string, units int) {
+		for i := 0; err == nil && i < units; i++ {
+			order := fmt.Sprintf("%s-%d-%d", product, s.hours, i)
+			_, err = fmt.Fprintf(w, "%s,1,buyer-of-%[1]s,%s,%s,1,paid\n", order, product, start.Add(time.Duration(i)*time.Minute).Format(time.RFC3339))
+		}
 	}
+	sell(Helmet, int(min(math.Pow(1.1, float64(s.hours)), helmetMaxRate)))
+	sell(string(s.workload.AppendID(nil, products+s.hours%launches)), 2+s.hours%7)
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"testing"
 
+	"github.com/salesrank/salesrank/client"
 	"github.com/salesrank/salesrank/internal/workload"
 )
 
@@ -28,6 +29,9 @@ func TestTheHelmetClimbsEveryHourAndVersionsComeAsPatches(t *testing.T) {
 			t.Errorf("hour %d: %#v after #%d", hour, overall, last)
 		}
 		last = badges[0].Rank
+		if movers, err := snapshot.Movers(client.Overall); err != nil || hour > 0 && len(movers.Entries) == 0 {
+			t.Errorf("hour %d has no new entry: %v", hour, err)
+		}
 	}
 	if status := shop.Follower.Status(); status.FullInstalls != 1 || status.PatchInstalls != hours-1 {
 		t.Errorf("%+v", status)
