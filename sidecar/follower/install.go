@@ -31,8 +31,11 @@ type spoilt struct {
 func (p *pass) install(ctx context.Context, v manifest.Version) error {
 	name := manifest.RankName(v.ID)
 	if _, err := os.Lstat(p.dir.Join(name)); err == nil { // as after a crash before the manifest was saved
-		if sum, err := sumFile(p.dir.Join(name)); err == nil && sum == v.Content && p.check(name, v.ID) == nil {
-			return p.trust(v.ID)
+		// Mapped first: a plain read would fill the cache with small pages.
+		if p.check(name, v.ID) == nil {
+			if sum, err := sumFile(p.dir.Join(name)); err == nil && sum == v.Content {
+				return p.trust(v.ID)
+			}
 		}
 		delete(p.checked, v.ID)
 		if err := p.retire(name); err != nil {
