@@ -153,7 +153,7 @@ func (b *build) count(lists *[]list, node tree.Node, more list) error {
 
 func (r *reader) readBlock(block *table.Block) error {
 	t := block.Table
-	r.layouts[t.Mapping.String()] = true
+	r.layouts[t.String()] = true
 	one := list{size: 1, order: byRow, file: uint32(block.Index)}
 	if t.Has(fieldRank) {
 		one.order = byRank
