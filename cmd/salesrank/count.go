@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/salesrank/salesrank/internal/build/engine"
+	"github.com/salesrank/salesrank/internal/build/feed"
 )
 
 func init() { commands = append(commands, newCountCommand) }
@@ -37,6 +39,9 @@ among them, have no effect: variants are added up when the units are ranked.`,
 			format := engine.Format(strings.ToLower(strings.TrimPrefix(filepath.Ext(out), ".")))
 			if format != engine.CSV && format != engine.Parquet {
 				return usagef("--out %s: give a name that ends in .csv or .parquet", out)
+			}
+			if i := slices.IndexFunc(inputs, func(input string) bool { return feed.Within(input, out) }); i >= 0 {
+				return usagef("--out %s is in %s, where the next run would count it as orders; write it elsewhere", out, inputs[i])
 			}
 			options, err := flags.options(inputs, flags.build.at.Time)
 			if err = errors.Join(err, flags.checkOut(out, inputs)); err != nil {

@@ -30,9 +30,9 @@ func newExplainCommand() *cobra.Command {
 capped, its score, and how many more units would have taken the next place.
 
 Give the orders and flags that rank was given. With --state the orders may be
-left out, and the ledger answers.`,
+left out: the ledger then answers as of its last run, and is not changed.`,
 		Example: `  salesrank explain B0HELMET orders/ --catalog products.csv
-  salesrank explain B0HELMET --state ledger --catalog products.csv --at 2026-12-25T21:00:00Z`,
+  salesrank explain B0HELMET --state ledger --catalog products.csv`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options, err := flags.options(args[1:], flags.build.at.Time)

@@ -127,8 +127,9 @@ func (b *Batch) Tally(t *Tally) {
 	b.Tallies.Add(t)
 }
 
-// Full reports whether the batch is as large as a ledger should fold at once.
-func (b *Batch) Full() bool { return b.events >= 1<<20 || b.Tallies.bytes >= 256<<20 }
+// Size says how much memory a fold of the batch needs, in events. Counted units
+// need far less than an event, and count by their bytes.
+func (b *Batch) Size() int { return b.events + b.Tallies.bytes/256 }
 
 // Clear drops the rows of a batch that has been stored, but not their account.
 func (b *Batch) Clear() {

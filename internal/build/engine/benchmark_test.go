@@ -19,8 +19,8 @@ import (
 )
 
 var (
-	hourSize = flag.Int("products", 400_000, "the size of BenchmarkHour's shop; full size is 40000000")
-	foldSize = flag.Int("fold-products", 400_000, "the size of BenchmarkFold's shop, which has about 7 times as many orders")
+	hourSize  = flag.Int("products", 400_000, "the size of BenchmarkHour's shop; full size is 40000000")
+	monthSize = flag.Int("fold-products", 400_000, "the size of BenchmarkFold's shop, which has about 7 times as many orders")
 )
 
 func newWorkload(b *testing.B, products int) (*shop, *workload.Shop) {
@@ -100,7 +100,7 @@ func BenchmarkHour(b *testing.B) {
 // days between are folded whole, to save time.
 func BenchmarkFold(b *testing.B) {
 	for b.Loop() {
-		s, generated := newWorkload(b, *foldSize)
+		s, generated := newWorkload(b, *monthSize)
 		rows, now := 0, workload.Evening.Truncate(24*time.Hour).Add(-30*24*time.Hour)
 		fold := func(hours int) cost {
 			for range hours {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -28,6 +29,7 @@ type childRun struct {
 	Rules                                score.Rules
 	BuyerCap                             int64
 	AsOf                                 time.Time
+	FoldSize                             int  // 0 for the usual
 	Stages                               bool // say when each begins
 }
 
@@ -53,6 +55,7 @@ func (c childRun) run(ctx context.Context) error {
 		defer pprof.StopCPUProfile()
 	}
 	TuneCollector()
+	foldSize = cmp.Or(c.FoldSize, foldSize)
 	options := Options{Orders: c.Orders, State: c.State, Categories: c.Categories, Rules: c.Rules, BuyerCap: c.BuyerCap, AsOf: c.AsOf}
 	if c.Out == "" {
 		_, err := start(ctx, options, func(r *run) error { return r.read(ctx) })

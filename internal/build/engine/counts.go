@@ -49,10 +49,11 @@ func Count(ctx context.Context, path string, format Format, options Options) (*S
 		if err != nil || r.ledger == nil {
 			return err
 		}
-		// A crash just here repeats these changes in the next file; it never loses them.
+		// A crash before the run's last commit repeats these changes in the next
+		// file; it never loses them.
 		state := &r.ledger.State
 		state.Counted.Commit, state.Counted.Hour = state.Commit, max(state.Counted.Hour, r.scale.Last)
-		return r.ledger.Save(ctx)
+		return nil
 	})
 }
 

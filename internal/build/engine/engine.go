@@ -22,7 +22,7 @@ import (
 
 // Options describe one run.
 type Options struct {
-	Orders  []string // files, folders, "-" and kafka:// addresses
+	Orders  []string // files, folders, "-" and kafka:// addresses; with none, the ledger is only read
 	Reading orders.Options
 	Kafka   feed.Kafka
 	State   string // the ledger's folder; empty for a run from scratch

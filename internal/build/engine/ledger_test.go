@@ -130,6 +130,24 @@ func TestAMistypedYearDoesNotEmptyTheLedger(t *testing.T) {
 	s.wantUnits(s.rankBothWays(now), "A:1")
 }
 
+func TestLookingAndTryingLeaveTheLedgerFit(t *testing.T) {
+	s := newShop(t)
+	s.State = s.path("orders/ledger")
+	s.write("orders/a.csv", orderHeader, row("1", "ann", "A", 0, 3, "paid"), row("2", "bob", "A", 20*24, 2, "paid"), row("3", "cy", "A", 21*24, 1, "paid"))
+	const hour = 20*24 + 1
+	s.wantUnits(s.rank(s.asOf(hour)), "A:5")
+
+	looking := s.Options
+	looking.Orders = nil
+	if e, err := Explain(t.Context(), "A", looking); err != nil || e.Total.Units != 5 || !e.AsOf.Equal(s.asOf(hour).AsOf) {
+		t.Errorf("explained %+v (%v), want it as of the last run", e, err)
+	}
+	trying := s.asOf(hour)
+	trying.Rules.Window = 1
+	s.wantUnits(s.rank(trying), "A:2")
+	s.wantUnits(s.rank(s.asOf(hour)), "A:5")
+}
+
 func TestNoBuyerIsStored(t *testing.T) {
 	s := newShop(t)
 	const buyer = "qz7@xk9.example"

@@ -151,6 +151,10 @@ func TestRandomLogsRankTheSameInAnySplit(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			s := newRandomShop(t, seed)
+			if seed%2 == 1 { // several commits in a run
+				defer func(n int) { foldSize = n }(foldSize)
+				foldSize = 20
+			}
 			for hour := range s.hours {
 				s.deliver(hour)
 				switch s.r.IntN(10) {
@@ -253,7 +257,7 @@ func TestKilledRunsLoseNothingAndCountNothingTwice(t *testing.T) {
 			for {
 				cmd := s.startChild(childRun{
 					Orders: s.Orders, State: s.State, Catalog: s.path("catalog.csv"), Out: s.path("out.rank"),
-					Rules: s.Rules, BuyerCap: s.BuyerCap, AsOf: s.asOf(hour).AsOf,
+					Rules: s.Rules, BuyerCap: s.BuyerCap, AsOf: s.asOf(hour).AsOf, FoldSize: 20,
 				})
 				timer := time.AfterFunc(time.Duration(s.r.Float64()*float64(lasts)), func() { _ = cmd.Process.Kill() })
 				err := cmd.Wait()

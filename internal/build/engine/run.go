@@ -16,6 +16,10 @@ import (
 	"github.com/salesrank/salesrank/internal/build/tree"
 )
 
+// foldSize is the size from which a batch is folded at the next chance. It is a
+// variable for the sake of tests.
+var foldSize = 1 << 20
+
 // A run holds the counted units that its options lead to.
 type run struct {
 	Options
@@ -58,9 +62,9 @@ func start(ctx context.Context, options Options, job func(*run) error) (*Summary
 	}
 	err = job(r)
 	if r.ledger != nil {
-		if err == nil {
+		if err == nil && len(r.Orders) > 0 {
 			r.Progress("tidying", 0, 0)
-			err = r.ledger.Forget(ctx, r.Rules, r.AsOf)
+			err = r.ledger.Finish(ctx, r.Rules, r.AsOf)
 		}
 		err = errors.Join(err, r.ledger.Close())
 	}
@@ -104,11 +108,16 @@ func (r *run) read(ctx context.Context) error {
 		Checkpoint: ctx.Err,
 		Progress:   func(done, total int64) { r.Progress("reading", done, total) },
 	}
-	if r.ledger != nil {
+	switch {
+	case len(r.Orders) == 0:
+		err = r.lookBack()
+	case r.ledger != nil:
 		err = r.fold(ctx, source, latest)
-	} else if err = source.Read(ctx, r.Orders); err == nil {
-		r.Progress("counting", 0, 0)
-		err = r.batch.Log.Settle(ctx, r.BuyerCap, &r.batch.Account, r.batch.Tally)
+	default:
+		if err = source.Read(ctx, r.Orders); err == nil {
+			r.Progress("counting", 0, 0)
+			err = r.batch.Log.Settle(ctx, r.BuyerCap, &r.batch.Account, r.batch.Tally)
+		}
 	}
 	if two, ok := errors.AsType[*count.BuyersError](err); ok {
 		return fmt.Errorf("%s and %s: %w; correct one row, leave the product out with --exclude, or read no buyers with --column buyer=",
@@ -156,6 +165,20 @@ func (r *run) take(source int64, row *orders.Row) error {
 	return nil
 }
 
+// lookBack takes the ledger as its last run left it, and changes nothing in it.
+func (r *run) lookBack() error {
+	last := time.Unix(r.ledger.State.AsOf, 0).UTC()
+	switch {
+	case r.ledger.State.AsOf == 0:
+		return fmt.Errorf("no run has ended on the ledger %s; name the orders too", r.State)
+	case r.AsOf.After(last):
+		return fmt.Errorf("the ledger %s is as of %s; for a later --at, name the orders too", r.State, last.Format(time.RFC3339))
+	case r.AsOf.IsZero():
+		r.AsOf = last
+	}
+	return nil
+}
+
 // fold reads what is new into the ledger, in as many commits as memory asks for.
 func (r *run) fold(ctx context.Context, source *feed.Feed, latest time.Time) (err error) {
 	l := r.ledger
@@ -170,9 +193,9 @@ func (r *run) fold(ctx context.Context, source *feed.Feed, latest time.Time) (er
 		l.State.Rules.DateOrder = source.Reader.DateOrder()
 		return l.Fold(ctx, &r.batch)
 	}
-	source.Positions, source.Follow = &l.State.Positions, true
+	source.Positions, source.Follow, source.Skip = &l.State.Positions, true, r.State
 	source.Checkpoint = func() error {
-		if r.batch.Full() {
+		if r.batch.Size() >= foldSize {
 			return commit()
 		}
 		return ctx.Err()

@@ -57,9 +57,6 @@ func (l *Ledger) Fold(ctx context.Context, b *count.Batch) error {
 	return l.commit(ctx, f.change)
 }
 
-// Save commits the State alone.
-func (l *Ledger) Save(ctx context.Context) error { return l.commit(ctx, newChange()) }
-
 func (l *Ledger) commit(ctx context.Context, c *change) error {
 	l.State.Commit++
 	state, err := json.Marshal(&l.State)

@@ -11,8 +11,9 @@ import (
 	"github.com/salesrank/salesrank/internal/build/score"
 )
 
-// forgetAtOnce bounds the orders that one commit forgets, and so its memory.
-const forgetAtOnce = 1 << 20
+// forgetAtOnce bounds the orders that one commit forgets, and so its memory. It
+// is a variable for the sake of tests.
+var forgetAtOnce = 1 << 20
 
 // Covers reports why the ledger cannot give a ranking as of a time, if it cannot.
 func (l *Ledger) Covers(rules score.Rules, asOf time.Time) error {
@@ -27,13 +28,14 @@ func (l *Ledger) Covers(rules score.Rules, asOf time.Time) error {
 	return nil
 }
 
-// Forget removes the orders whose newest row is more than twice the window
-// before asOf, and the units of that time. It then waits for the database to
-// tidy itself.
-func (l *Ledger) Forget(ctx context.Context, rules score.Rules, asOf time.Time) error {
+// Finish ends a run that went well. It commits the State, and forgets the orders
+// whose newest row is more than twice the window before asOf, with the units of
+// that time. It then waits for the database to tidy itself.
+func (l *Ledger) Finish(ctx context.Context, rules score.Rules, asOf time.Time) error {
+	l.State.AsOf, l.State.Window = asOf.Unix(), max(l.State.Window, rules.Window)
 	// A mistyped --at, years ahead, must not empty the ledger.
 	present := min(asOf.Unix(), max(time.Now().Unix(), l.State.NewestTaken))
-	l.State.Kept = max(l.State.Kept, score.Hour(present)-2*24*int64(rules.Window))
+	l.State.Kept = max(l.State.Kept, score.Hour(present)-2*24*int64(l.State.Window))
 	l.State.Positions.Forget(l.State.Kept * 3600)
 	for more := true; more; {
 		c := newChange()
@@ -44,10 +46,8 @@ func (l *Ledger) Forget(ctx context.Context, rules score.Rules, asOf time.Time) 
 		if err != nil {
 			return l.damaged(err)
 		}
-		if len(c.writes)+len(c.deletes) > 0 {
-			if err := l.commit(ctx, c); err != nil {
-				return err
-			}
+		if err := l.commit(ctx, c); err != nil {
+			return err
 		}
 	}
 	l.store.settle(ctx)

@@ -83,6 +83,11 @@ type State struct {
 	// Newest and NewestTaken are as in count.Batch, over all commits.
 	Newest      int64 `json:"newest"`
 	NewestTaken int64 `json:"newest_taken"`
+	// AsOf is the time, in seconds, of the last run that ended well.
+	AsOf int64 `json:"as_of"`
+	// Window is the longest that any run has had, in days, so that trying a
+	// short one forgets nothing.
+	Window int `json:"window"`
 	// Kept is the first hour that has not been forgotten.
 	Kept int64 `json:"kept"`
 

@@ -29,14 +29,31 @@ type Products struct {
 	keys        []score.Key
 	units       []uint64
 	memberships []membership
-	several     []uint32 // for a product in other than one list: how many, then which
+	many        []uint32 // lists that no membership holds: how many, then which
 }
 
-// A membership is the number of a product's one list or, with inSeveral set, an
-// index into Products.several.
+// A membership holds a product's own lists: in its top bits how many, and then
+// their numbers. So few products have more than fit that ranking seldom has to
+// look elsewhere. For those, the count is 0 and the rest is an index into
+// Products.many.
 type membership uint64
 
-const inSeveral membership = 1 << 63
+const (
+	listBits   = 20 // enough for rankfile.MaxCategories
+	listsHeld  = 3
+	countShift = listsHeld * listBits
+)
+
+func pack(lists []uint32) membership {
+	m := membership(len(lists)) << countShift
+	for i, list := range lists {
+		m |= membership(list) << (i * listBits)
+	}
+	return m
+}
+
+// only returns the one list of a membership that has no other.
+func (m membership) only() (list uint32, ok bool) { return uint32(m), m>>countShift == 1 }
 
 // Grow makes room for n more products whose ids take idBytes in all.
 func (p *Products) Grow(n, idBytes int) {
@@ -58,12 +75,12 @@ func (p *Products) Add(product Product) {
 	p.ids.add(product.ID)
 	p.keys = append(p.keys, product.Key)
 	p.units = append(p.units, product.Units)
-	if len(product.Lists) == 1 {
-		p.memberships = append(p.memberships, membership(product.Lists[0]))
+	if n := len(product.Lists); 1 <= n && n <= listsHeld {
+		p.memberships = append(p.memberships, pack(product.Lists))
 		return
 	}
-	p.memberships = append(p.memberships, inSeveral|membership(len(p.several)))
-	p.several = append(append(p.several, uint32(len(product.Lists))), product.Lists...)
+	p.memberships = append(p.memberships, membership(len(p.many)))
+	p.many = append(append(p.many, uint32(len(product.Lists))), product.Lists...)
 }
 
 // Len returns the number of products.
@@ -72,22 +89,26 @@ func (p *Products) Len() int { return len(p.keys) }
 // Renumber replaces each list number n by lists[n], for a caller who learns the
 // final numbers only after adding the products.
 func (p *Products) Renumber(lists []uint32) {
+	var held [listsHeld]uint32
 	for i, m := range p.memberships {
-		if m&inSeveral == 0 {
-			p.memberships[i] = membership(lists[m])
-			continue
-		}
-		own := p.listsOf(m)
+		own := p.listsOf(m, &held)
 		for j, n := range own {
 			own[j] = lists[n]
+		}
+		if m>>countShift != 0 {
+			p.memberships[i] = pack(own)
 		}
 	}
 }
 
-// listsOf returns the lists of a membership that has inSeveral set.
-func (p *Products) listsOf(m membership) []uint32 {
-	entry := p.several[m&^inSeveral:]
-	return entry[1 : 1+entry[0]]
+// listsOf returns the lists of a membership, in held if it holds them itself.
+func (p *Products) listsOf(m membership, held *[listsHeld]uint32) []uint32 {
+	if n := m >> countShift; n != 0 {
+		const mask = 1<<listBits - 1
+		*held = [...]uint32{uint32(m) & mask, uint32(m>>listBits) & mask, uint32(m>>(2*listBits)) & mask}
+		return held[:n]
+	}
+	return p.many[m+1:][:p.many[m]]
 }
 
 // texts is a column of byte strings. Those past its end are empty.
@@ -102,11 +123,16 @@ func (t *texts) add(text []byte) {
 }
 
 func (t *texts) at(i uint32) []byte {
-	switch {
-	case int(i) >= len(t.ends):
+	if int(i) >= len(t.ends) {
 		return nil
-	case i == 0:
-		return t.bytes[:t.ends[0]]
 	}
-	return t.bytes[t.ends[i-1]:t.ends[i]]
+	start, end := t.span(i)
+	return t.bytes[start:end]
+}
+
+func (t *texts) span(i uint32) (start, end int) {
+	if i > 0 {
+		start = t.ends[i-1]
+	}
+	return start, t.ends[i]
 }

@@ -92,8 +92,9 @@ func (r *Ranking) countMembers(entries []entry) []uint32 {
 	walk := r.newWalker()
 	count, alone := make([]uint32, len(r.Categories)), make([]uint32, len(r.Categories))
 	for _, e := range entries {
-		if m := membership(e.word()); m&inSeveral == 0 {
-			alone[m]++
+		m := membership(e.word())
+		if list, ok := m.only(); ok {
+			alone[list]++
 		} else {
 			for _, list := range walk.lists(m) {
 				count[list]++
@@ -102,7 +103,7 @@ func (r *Ranking) countMembers(entries []entry) []uint32 {
 	}
 	for own, n := range alone {
 		if n > 0 {
-			for _, list := range walk.lists(membership(own)) {
+			for _, list := range walk.lists(pack([]uint32{uint32(own)})) {
 				count[list] += n
 			}
 		}
@@ -126,14 +127,15 @@ func (r *Ranking) newWalker() *walker {
 // once. The next call reuses the result.
 func (w *walker) lists(m membership) []uint32 {
 	found := append(w.found[:0], w.overall)
-	if m&inSeveral == 0 {
-		for list := uint32(m); list != w.overall; list = w.parents[list] {
+	if list, ok := m.only(); ok {
+		for ; list != w.overall; list = w.parents[list] {
 			found = append(found, list)
 		}
 	} else {
+		var held [listsHeld]uint32
 		w.walk++
 		w.seen[w.overall] = w.walk
-		for _, list := range w.products.listsOf(m) {
+		for _, list := range w.products.listsOf(m, &held) {
 			for ; w.seen[list] != w.walk; list = w.parents[list] {
 				w.seen[list] = w.walk
 				found = append(found, list)

@@ -33,7 +33,7 @@ func randomProducts(r *rand.Rand, n int) []Product {
 		lead := score.Key{Lo: 1 + r.Uint64N(3)}.Times(1 << (r.IntN(4) * 19)).Times(1 << (r.IntN(2) * 62))
 		p.Key = lead.Add([]score.Key{{}, {}, {Lo: r.Uint64N(3)}, {Hi: r.Uint64N(2)}, {Lo: r.Uint64()}}[r.IntN(5)])
 		p.Units = 1 + r.Uint64N(2)<<r.IntN(33)
-		for range r.IntN(4) {
+		for range r.IntN(6) {
 			p.Lists = append(p.Lists, r.Uint32N(6))
 		}
 	}

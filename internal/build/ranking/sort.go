@@ -2,6 +2,7 @@ package ranking
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"runtime"
 
@@ -67,34 +68,48 @@ func sortProducts(p *Products, measure score.Measure) []entry {
 	return entries
 }
 
-// load sets the entries' words to a field, such that better is lower.
+// load sets the entries' words to a field, such that better is lower. Its loops
+// are short so that their cache misses overlap.
 func (s *sorter) load(entries []entry, f field) {
-	for i := range entries {
-		e := &entries[i]
-		switch f {
-		case keyLeadField:
+	switch f {
+	case keyLeadField:
+		for i, e := range entries {
 			// The leading bit of a long key is always set, and adds 1 to the exponent.
 			lead, dropped := s.keys[e.product].Leading(58)
-			e.setWord(^(uint64(dropped)<<57 + lead))
-		case keyHighField:
-			e.setWord(^s.keys[e.product].Hi)
-		case keyLowField:
-			e.setWord(^s.keys[e.product].Lo)
-		case unitsField:
-			e.setWord(^s.units[e.product])
-		default:
-			e.setWord(idWord(s.ids.at(e.product)[int(f-idField)*idPiece:]))
+			entries[i].setWord(^(uint64(dropped)<<57 + lead))
 		}
+	case keyHighField:
+		for i, e := range entries {
+			entries[i].setWord(^s.keys[e.product].Hi)
+		}
+	case keyLowField:
+		for i, e := range entries {
+			entries[i].setWord(^s.keys[e.product].Lo)
+		}
+	case unitsField:
+		for i, e := range entries {
+			entries[i].setWord(^s.units[e.product])
+		}
+	default:
+		s.loadIDs(entries, int(f-idField)*idPiece)
 	}
 }
 
-func idWord(rest []byte) uint64 {
-	if len(rest) > idPiece {
-		return binary.BigEndian.Uint64(rest) | 0xff
+// loadIDs sets each word to a piece of an id, and a last byte that holds the
+// piece's length, or 8 if the id goes on.
+func (s *sorter) loadIDs(entries []entry, skip int) {
+	for i, e := range entries {
+		start, end := s.ids.span(e.product)
+		entries[i].setWord(uint64(start+skip)<<8 | uint64(min(end-start-skip, idPiece+1)))
 	}
-	var padded [8]byte
-	copy(padded[:], rest)
-	return binary.BigEndian.Uint64(padded[:]) | uint64(len(rest))
+	for i, e := range entries {
+		rest, length := s.ids.bytes[e.word()>>8:], e.word()&0xff
+		if len(rest) < 8 {
+			rest = append(make([]byte, 0, 8), rest...)[:8]
+		}
+		piece := binary.BigEndian.Uint64(rest) &^ (math.MaxUint64 >> (8 * min(length, idPiece)))
+		entries[i].setWord(piece | length)
+	}
 }
 
 // breakTie sorts entries that all hold the same word of a field.
