@@ -116,8 +116,11 @@ func (h *hiddenReader) refresh(dir string) error {
 }
 
 func decodeHidden(data []byte) (*Hidden, error) {
+	if !utf8.Valid(data) { // JSON would change such an id, and so not hide it
+		return nil, errors.New("it is not UTF-8 text; save it as that")
+	}
 	var file hiddenJSON
-	if err := json.Unmarshal(data, &file); err != nil {
+	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &file); err != nil {
 		return nil, fmt.Errorf(`want {"format": 1, "products": ["ID", ...]}: %w`, err)
 	}
 	switch {

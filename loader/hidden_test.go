@@ -65,6 +65,7 @@ func TestABadHiddenFileLeavesTheLastSetInForce(t *testing.T) {
 		`{"format": 1, "products": [7]}`:  "want {",
 		`{"format": 2, "products": []}`:   "its format is 2",
 		`{"format": 1, "product": ["b"]}`: `no "products"`,
+		"{\"products\": [\"caf\xe9\"]}":   "not UTF-8",
 	} {
 		install(t, path, []byte(content))
 		stillHidden(reason)
@@ -72,7 +73,7 @@ func TestABadHiddenFileLeavesTheLastSetInForce(t *testing.T) {
 	must(t, os.Truncate(path, maxHiddenBytes+1))
 	stillHidden("limit of 64 MiB")
 
-	install(t, path, []byte(`{"format": 1, "products": []}`))
+	install(t, path, []byte("\ufeff"+`{"format": 1, "products": []}`))
 	if err := d.Refresh(); err != nil || d.State().Hidden != nil {
 		t.Errorf("an empty set: %v, %v", d.State().Hidden, err)
 	}
