@@ -84,7 +84,7 @@ func (b *bench) peers() error {
 	if err != nil {
 		return err
 	}
-	defer ours.close()
+	defer func() { _ = ours.close() }()
 	peers := slices.DeleteFunc(allPeers(), func(p peer) bool { return p.program != "" && !installed(p.program) })
 	table("Peers holding the same ranks, uniform ids", "", "lookup, mean", "p50", "p99", "mean over ours", "two threads, lookups a second",
 		"deep page", "bytes a row", "build", "first lookup", "four processes (PSS)")
@@ -132,7 +132,7 @@ func (b *bench) measurePeer(p peer, r *records, ours store) error {
 	if err != nil {
 		return err
 	}
-	defer s.close()
+	defer func() { _ = s.close() }()
 	if err := errors.Join(s.warm(), sameAnswers(s, ours, q.first(checkedAnswers), r.pages())); err != nil {
 		return err
 	}

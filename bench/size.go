@@ -112,7 +112,7 @@ func runReader(kind, path, product string) error {
 	if err != nil {
 		return err
 	}
-	defer s.close()
+	defer func() { _ = s.close() }()
 	lookups(s.newReader(), newQueries([]string{product}))()
 	took := time.Since(start)
 	if err := s.warm(); err != nil {

@@ -33,9 +33,10 @@ func referenceTree(seed uint64) *tree {
 	t := &tree{seconds: true}
 	r := rand.New(rand.NewPCG(seed, 0))
 	kinds := [...]string{"Department ", "Aisle ", "Shelf ", "Category "}
-	above, level := 0, 0 // where the last two levels start
+	level := 0 // where the newest level starts
 	for depth, width := range referenceLevels {
-		above, level = level, len(t.categories)
+		above := level
+		level = len(t.categories)
 		for i := range width {
 			parent := above + i // so that none is childless
 			if depth == 0 {
