@@ -43,10 +43,14 @@ func FuzzQuery(f *testing.F) {
 		f.Add(uint8(route), "product=100%&parent=c&search=D&page=2147483647&version="+older, "")
 		f.Add(uint8(route), products[route%len(products)], `{"products": ["a", "\ud83d\udeb2", "hidden"]}`)
 	}
+	f.Add(uint8(0), "\x00\x7f<", "")
 	f.Fuzz(func(t *testing.T, route uint8, query, body string) {
 		target := "/v1/" + routes[int(route)%len(routes)] + "?" + query
-		if plain, cached := askSidecar(t, servers[0], target, body), askSidecar(t, servers[1], target, body); !bytes.Equal(plain, cached) {
-			t.Fatalf("%s without the cache, %s with it", plain, cached)
+		if new(fasthttp.URI).Parse(nil, []byte(target)) == nil { // or fasthttp refuses it before any handler
+			plain, cached := askSidecar(t, servers[0], target, body), askSidecar(t, servers[1], target, body)
+			if !bytes.Equal(plain, cached) {
+				t.Fatalf("%s without the cache, %s with it", plain, cached)
+			}
 		}
 		if query == "" || len(query) > rankfile.MaxTextBytes || !utf8.ValidString(query) {
 			return
