@@ -1,0 +1,600 @@
+"""The hourly salesrank job for Apache Spark: counted units to sorted lists.
+
+    spark-submit [OPTIONS] job.py [--at 2026-12-25T21:00:00Z] [--catalog FILE]
+
+`salesrank spark` fills in PLAN. The job runs no Python on executors, and no path
+or name becomes part of a SQL text. Hours are counted from 1970.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import re
+import sys
+import time
+import uuid
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from datetime import datetime, timezone
+from functools import cached_property, reduce
+from typing import Any
+
+from pyspark.sql import Column, DataFrame, SparkSession, Window
+from pyspark.sql import functions as F
+
+PLAN = ""
+
+STATE_FORMAT = 1
+STATE_FILE = "_scores.json"
+METADATA_FILE = "_salesrank.json"
+SCORES = "product string, category string, key decimal(38,0), units long"
+CATALOG = "product string, parent string, inactive boolean, title string, lists array<int>"
+EXACT = "decimal(38,0)"
+BYTES_A_PARTITION = 32 << 20
+NEVER = 1 << 40  # an hour after all others
+
+
+class Refusal(Exception):
+    """A fault that the user can mend, and that needs no stack trace."""
+
+
+def say(message: str) -> None:
+    print("salesrank: " + message.replace("\n", " "), flush=True)
+
+
+def refuse_if(condition: Column, *message: str | Column) -> Column:
+    """A filter that passes every row, or stops the job at one that meets the condition."""
+    parts = [F.lit(part) for part in ("salesrank<", *message, ">salesrank")]
+    return F.when(condition, F.raise_error(F.concat_ws("", *parts))).otherwise(True)
+
+
+def spell(hour: int) -> str:
+    return datetime.fromtimestamp(hour * 3600, timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+class Storage:
+    """Files on any file system that Hadoop can reach."""
+
+    def __init__(self, spark: SparkSession) -> None:
+        context: Any = spark.sparkContext
+        self.jvm = context._jvm
+        self.hadoop = self.jvm.org.apache.hadoop.fs
+        self.conf = context._jsc.hadoopConfiguration()
+
+    def at(self, name: str) -> tuple[Any, Any]:
+        path = self.hadoop.Path(name)
+        return path.getFileSystem(self.conf), path
+
+    def exists(self, name: str) -> bool:
+        fs, path = self.at(name)
+        return bool(fs.exists(path))
+
+    def names(self, folder: str) -> list[str]:
+        fs, path = self.at(folder)
+        return [status.getPath().getName() for status in fs.listStatus(path)] if fs.exists(path) else []
+
+    def walk(self, name: str) -> Iterator[Part]:
+        fs, path = self.at(name)
+        if not fs.exists(path):
+            raise Refusal(f"cannot read {name}: there is no such file or directory")
+        entries = {status.getPath().getName(): status for status in fs.listStatus(path)}
+        if "_temporary" in entries and "_SUCCESS" not in entries:
+            raise Refusal(f"{name} has _temporary and no _SUCCESS: the job that writes it has not finished")
+        for entry, status in sorted(entries.items()):
+            if re.search(r"^[._]|^readme|\.(md|crc|tmp|part)$", entry, re.IGNORECASE):
+                continue
+            if status.isDirectory():
+                yield from self.walk(status.getPath().toString())
+            else:
+                yield Part(status.getPath().toString(), status.getLen(), status.getModificationTime())
+
+    def canonical(self, uri: str) -> str:
+        """Spells a file's URI, as Spark reports it, the way that walk does."""
+        return str(self.hadoop.Path(self.jvm.java.net.URI(uri)).toString())
+
+    def read(self, name: str) -> Any:
+        fs, path = self.at(name)
+        stream = fs.open(path)
+        try:
+            return json.loads(bytes(stream.readAllBytes()))
+        finally:
+            stream.close()
+
+    def write(self, name: str, values: Iterable[Any]) -> None:
+        """Writes each value as a line of JSON."""
+        fs, path = self.at(name)
+        stream = fs.create(path)
+        try:
+            stream.write(bytearray("".join(json.dumps(value) + "\n" for value in values), "ascii"))
+        finally:
+            stream.close()
+
+    def copy(self, source: str, target: str) -> int:
+        fs, path = self.at(target)
+        self.hadoop.FileUtil.copy(*self.at(source), fs, path, False, self.conf)
+        return int(fs.getFileStatus(path).getLen())
+
+    def rename(self, old: str, new: str) -> None:
+        fs, path = self.at(old)
+        if not fs.rename(path, self.hadoop.Path(new)):
+            raise Refusal(f"cannot rename {old} to {new}")
+
+    def delete(self, name: str) -> None:
+        fs, path = self.at(name)
+        fs.delete(path, True)
+
+
+class Replacement:
+    """A directory that is written beside its place, and moved there once it is whole."""
+
+    def __init__(self, storage: Storage, place: str, mark: str) -> None:
+        self.storage, self.place = storage, place
+        parent, name = place.rsplit("/", 1)
+        self.old, prefix = f"{parent}/.{name}.old", f".{name}.new-"
+        if storage.exists(self.old) and not storage.exists(place):  # a run died between two renames
+            storage.rename(self.old, place)
+        if (names := storage.names(place)) and mark not in names:
+            raise Refusal(f"{place} holds files that this job did not write, and would be replaced; name another")
+        for sibling in storage.names(parent + "/"):
+            if sibling.startswith(prefix):
+                storage.delete(f"{parent}/{sibling}")
+        self.new = f"{parent}/{prefix}{uuid.uuid4().hex}"
+        self.scratch = self.new + "/_scratch"
+        storage.write(self.scratch + "/running", [])
+
+    def commit(self) -> None:
+        if not self.storage.exists(self.scratch + "/running"):
+            raise Refusal(f"a later run has taken over {self.place}")
+        self.storage.delete(self.scratch)
+        self.storage.delete(self.old)
+        if self.storage.exists(self.place):
+            self.storage.rename(self.place, self.old)
+        self.storage.rename(self.new, self.place)
+        self.storage.delete(self.old)
+
+
+@dataclass
+class Part:
+    """A file of counted units. Its hours let later runs pass it by."""
+
+    path: str
+    size: int
+    modified: int
+    first: int = NEVER  # of the hours in which its units land
+    last: int = -1
+    due: int = -1  # the last hour in which one of its rows starts to count
+    newest: int = -1  # of its rows' own hours
+    categorised: bool = False
+
+    def identity(self) -> tuple[str, int, int]:
+        return self.path, self.size, self.modified
+
+
+@dataclass
+class Scale:
+    """The window of the ranking as of an hour, and the weight of each hour in it."""
+
+    at: int
+    days: int
+    table: list[int]
+
+    def __post_init__(self) -> None:
+        self.last = self.at - 1
+        self.first = (self.last // 24 - self.days + 1) * 24
+        self.landmark = self.first // len(self.table)
+
+    def weight(self, hour: int) -> int:
+        period, step = divmod(hour, len(self.table))
+        return self.table[step] << (period - self.landmark)
+
+
+class Tree:
+    """The plan's categories, by list number, and those that rows add."""
+
+    def __init__(self, categories: list[dict[str, Any]]) -> None:
+        self.categories = list(categories)
+        self.planned = len(categories)
+        self.by_id = {category["id"]: number for number, category in enumerate(categories)}
+        self.overall = self.by_id["overall"]
+        self.by_path: dict[str, list[int]] = {}
+        for number, category in enumerate(categories):
+            if category["defined"]:
+                names = [self.categories[n]["name"] for n in reversed(self.lineage(number))]
+                self.by_path.setdefault(" > ".join(names), []).append(number)
+
+    def lineage(self, number: int) -> list[int]:
+        """Returns a category and its ancestors, other than overall."""
+        parent = self.categories[number]["parent"]
+        return [number, *self.lineage(self.by_id[parent])] if parent else [number]
+
+    def add(self, text: str) -> int:
+        """Returns the category that an id or a path names."""
+        if text in self.by_id:
+            return self.by_id[text]
+        levels = [level.strip() for level in text.split(">")]
+        if not all(levels):
+            levels = [text.strip()]
+        if len(levels) > 64:
+            raise Refusal(f"category {text!r} is deeper than the limit of 64 levels")
+        path = " > ".join(levels)
+        known = [self.by_id[path]] if path in self.by_id else self.by_path.get(path, [])
+        if len(known) > 1:
+            raise Refusal(f"several categories are named {path!r}; give the id of one")
+        if known:
+            return known[0]
+        parent = self.add(" > ".join(levels[:-1])) if len(levels) > 1 else self.overall
+        self.by_id[path] = len(self.categories)
+        parent_id = "" if parent == self.overall else self.categories[parent]["id"]
+        self.categories.append({"id": path, "name": levels[-1], "parent": parent_id})
+        return self.by_id[path]
+
+
+class Job:
+    def __init__(self, spark: SparkSession, plan: dict[str, Any]) -> None:
+        self.spark, self.plan = spark, plan
+        self.storage = Storage(spark)
+        self.tree = Tree(plan["categories"])
+        self.out = Replacement(self.storage, plan["out"], METADATA_FILE)
+        self.state = Replacement(self.storage, plan["state"], STATE_FILE) if plan["state"] else None
+        self.old_scores = plan["state"] or self.out.place + "/_scores"
+        self.new_scores = self.state.new if self.state else self.out.new + "/_scores"
+        # What a score table depends on, beside the files.
+        self.basis = {name: plan[name] for name in ("window_days", "columns", "zone")}
+        self.basis |= {"format": STATE_FORMAT, "half_life": len(plan["weights"])}
+
+    def run(self, at: int | None, catalog_file: str) -> None:
+        parts = list({part.path: part for name in self.plan["counts"] for part in self.storage.walk(name)}.values())
+        previous, known = self.recall()
+        parts = [known.get(part.identity(), part) for part in parts]
+        fresh = [part for part in parts if part.identity() not in known]
+        self.survey(fresh, parts)
+        newest = max((part.newest for part in parts), default=-1)
+        if newest < 0:
+            raise Refusal("there are no counted units in " + ", ".join(self.plan["counts"]))
+        scale = self.scale(min(newest + 1, int(time.time()) // 3600) if at is None else at)
+
+        size = sum(part.size for part in parts if part.last >= scale.first)
+        catalog = None
+        if catalog_file:
+            size += self.storage.copy(catalog_file, self.out.scratch + "/catalog.parquet")
+            catalog = self.reader(CATALOG).parquet(self.out.scratch + "/catalog.parquet")
+        self.partitions = self.plan["partitions"] or max(
+            self.spark.sparkContext.defaultParallelism, -(-size // BYTES_A_PARTITION)
+        )
+        self.spark.conf.set("spark.sql.shuffle.partitions", self.partitions)
+        self.spark.conf.set("spark.sql.files.minPartitionNum", self.partitions)
+
+        self.step("score")
+        present = {part.identity() for part in parts}
+        lost = [part for part in known.values() if part.identity() not in present]
+        if previous and (reason := self.why_start_over(previous, scale, lost)):
+            say(f"scoring the whole window, since {reason}")
+            previous = None
+        elif previous:
+            say(f"going on from the scores as of {spell(previous.at)}, with {len(fresh)} of {len(parts)} files new")
+        else:
+            say("scoring the whole window, since there are no earlier scores for these rules")
+        self.score(previous, scale, parts, fresh).write.parquet(self.new_scores + "/table")
+        state = {**self.basis, "at": scale.at, "parts": [asdict(part) for part in parts]}
+        self.storage.write(f"{self.new_scores}/{STATE_FILE}", [state])
+
+        self.step("rank")
+        scores = self.reader(SCORES).parquet(self.new_scores + "/table")
+        categorised = any(part.categorised and part.last >= scale.first for part in parts)
+        sizes = self.write_lists(self.products(scores, catalog, categorised))
+        self.write_metadata(scale, sizes)
+        self.out.commit()
+        if self.state:
+            self.state.commit()
+        ranked, rows = sizes.get(self.tree.overall, 0), sum(sizes.values())
+        say(f"ranked {ranked:,} products in {rows:,} rows as of {spell(scale.at)}, in {self.partitions} partitions")
+
+    def step(self, name: str) -> None:
+        self.spark.sparkContext.setJobDescription(name)
+
+    def scale(self, at: int) -> Scale:
+        return Scale(at, self.plan["window_days"], self.plan["weights"])
+
+    def reader(self, schema: str = "") -> Any:
+        reader = self.spark.read.option("__globPaths__", "false")  # a name may hold [ or *
+        return reader.schema(schema) if schema else reader
+
+    def small_table(self, schema: str, rows: Iterable[dict[str, Any]]) -> DataFrame:
+        """Goes by a file, since createDataFrame would need Python on the executors."""
+        path = f"{self.out.scratch}/{uuid.uuid4().hex}.json"
+        self.storage.write(path, rows)
+        return F.broadcast(self.reader(schema).option("mode", "FAILFAST").json(path))
+
+    # Counted units.
+
+    def counted(self, parts: list[Part]) -> DataFrame:
+        """Returns the rows of files: each lands in one hour, and counts once another is over."""
+        reader = self.reader().option("mergeSchema", "true").option("recursiveFileLookup", "true")
+        table = reader.parquet(*[part.path for part in parts])
+        headers = {re.sub(r"[\W_]", "", name.lower()): name for name in table.columns}
+        if "order" in headers or "buyer" in headers or "state" in headers:
+            raise Refusal(f"{parts[0].path} holds orders; make counted units of them with salesrank count")
+
+        def column(field: str, otherwise: Column | None = None) -> Column:
+            name = headers.get(re.sub(r"[\W_]", "", self.plan["columns"].get(field, field).lower()))
+            if name is not None:
+                return F.col("`" + name.replace("`", "``") + "`")
+            if otherwise is None or self.plan["columns"].get(field):
+                raise Refusal(f"there is no {field} column among {table.columns}; name it with --column {field}=HEADER")
+            return otherwise
+
+        def hour(value: Column) -> Column:
+            return F.floor(F.unix_seconds(value.try_cast("timestamp")) / 3600)
+
+        file = F.col("_metadata.file_path")
+        folder = F.url_decode(F.url_decode(F.regexp_extract(file, "/hour=([0-9]{4}-[^/]*)/", 1)))
+        own = hour(column("hour", folder if all("/hour=" in part.path for part in parts) else None))
+        original, units = column("original_hour", F.lit(None)), column("units")
+        lands = F.when(original.isNull(), own).otherwise(hour(original))
+        return table.select(
+            file.alias("file"),
+            column("product").cast("string").alias("product"),
+            F.coalesce(column("category", F.lit(None)).cast("string"), F.lit("")).alias("category"),
+            F.when(units.try_cast("long") == units.try_cast("double"), units.try_cast("long")).alias("units"),
+            own.alias("hour"),
+            lands.alias("lands"),
+            F.greatest(own, lands).alias("due"),
+        )
+
+    def survey(self, fresh: list[Part], parts: list[Part]) -> None:
+        """Checks the rows of new files and notes their hours. A copy of a file is left with none."""
+        self.step("survey")
+        copies = self.copies(fresh, parts)
+        by_path = {part.path: part for part in fresh if part.path not in copies}
+        if not by_path:
+            return
+        product, units, hour = F.col("product"), F.col("units"), F.col("hour")
+        fault = (
+            F.when(product.isNull() | (product == ""), "has no product")
+            .when(hour.isNull() | F.col("lands").isNull(), "has no hour, or one that is no time")
+            .when(~hour.between(0, 2_100_000), "has an hour outside the years 1970 to 2199")
+            .when(units.isNull() | ~units.between(-(2**32), 2**32), "has no whole number of units within 2^32")
+        )
+        files = self.counted(list(by_path.values())).groupBy("file").agg(
+            F.min("lands"), F.max("lands"), F.max("due"), F.max("hour"), F.max(F.col("category") != ""),
+            F.max(F.when(fault.isNotNull(), F.concat_ws(" ", F.concat(F.lit("for "), product), fault))),
+        )  # fmt: skip
+        for uri, *hours, categorised, problem in files.collect():
+            part = by_path[self.storage.canonical(uri)]
+            if problem:
+                raise Refusal(f"{part.path}: a row {problem}")
+            part.first, part.last, part.due, part.newest = hours
+            part.categorised = categorised
+
+    def copies(self, fresh: list[Part], parts: list[Part]) -> set[str]:
+        """Returns the new files that have the bytes of another, under the same hour= folder if any."""
+        new, sizes = {part.path for part in fresh}, Counter(part.size for part in parts)
+        doubtful = {part.size for part in fresh if sizes[part.size] > 1 and part.size < 2**31}
+        paths = [part.path for part in parts if part.size in doubtful and (part.path in new or part.last >= 0)]
+        if not paths:
+            return set()
+        files = self.reader().format("binaryFile").option("recursiveFileLookup", "true").load(paths)
+        rows = files.select("_metadata.file_path", F.sha2("content", 256)).collect()
+        hashes = {self.storage.canonical(uri): digest for uri, digest in rows}
+        originals: dict[tuple[str, ...], str] = {}
+        for path in sorted(hashes, key=lambda path: (path in new, path)):
+            originals.setdefault((hashes[path], *re.findall("/hour=[^/]*", path)), path)
+        return set(hashes) - set(originals.values())
+
+    # The score table.
+
+    def recall(self) -> tuple[Scale | None, dict[tuple[str, int, int], Part]]:
+        """Returns the scale of the last run's score table, and the files that went into it."""
+        path = f"{self.old_scores}/{STATE_FILE}"
+        state = self.storage.read(path) if self.storage.exists(path) else {}
+        if any(state.get(name) != value for name, value in self.basis.items()):
+            return None, {}
+        parts = [Part(**part) for part in state["parts"]]
+        return self.scale(state["at"]), {part.identity(): part for part in parts if part.last >= 0}
+
+    @staticmethod
+    def why_start_over(previous: Scale, scale: Scale, lost: list[Part]) -> str:
+        if previous.at > scale.at:
+            return f"the last scores are of a later hour, {spell(previous.at)}"
+        if previous.last < scale.first:
+            return f"the last scores, of {spell(previous.at)}, have all left it"
+        for part in lost:
+            if part.last >= previous.first and part.first <= previous.last:
+                return f"{part.path} has changed or gone"
+        return ""
+
+    def weigh(self, parts: list[Part], scale: Scale, condition: Column, sign: int = 1) -> list[DataFrame]:
+        """Returns as scores those rows that count on a scale and meet a condition."""
+        parts = [part for part in parts if part.last >= scale.first and part.first <= scale.last]
+        if not parts:
+            return []
+        weights = self.small_table(
+            "lands long, weight decimal(29,0)",
+            ({"lands": hour, "weight": scale.weight(hour)} for hour in range(scale.first, scale.last + 1)),
+        )
+        rows = self.counted(parts).where((F.col("due") <= scale.last) & condition).join(weights, "lands")
+        units = F.col("units") * sign
+        return [rows.select("product", "category", (units * F.col("weight")).cast(EXACT).alias("key"), units.alias("units"))]
+
+    def score(self, previous: Scale | None, scale: Scale, parts: list[Part], fresh: list[Part]) -> DataFrame:
+        """Returns the last table, less the days that leave the window, plus what is new."""
+        if previous is None:
+            terms = self.weigh(parts, scale, F.lit(True))
+        else:
+            new = {part.path for part in fresh}
+            old = [part for part in parts if part.path not in new]
+            leaving = [part for part in old if part.first < scale.first] if previous.first < scale.first else []
+            waiting = [part for part in old if part.due > previous.last] if previous.at < scale.at else []
+            kept = [self.reader(SCORES).parquet(self.old_scores + "/table")]
+            kept += self.weigh(leaving, previous, F.col("lands") < scale.first, sign=-1)
+            terms = [self.move_landmark(self.total(kept) if len(kept) > 1 else kept[0], scale.landmark - previous.landmark)]
+            terms += self.weigh(waiting, scale, F.col("due") > previous.last)
+            terms += self.weigh(fresh, scale, F.lit(True))
+        return self.total(terms or [self.small_table(SCORES, [])])
+
+    @staticmethod
+    def total(terms: list[DataFrame]) -> DataFrame:
+        rows = reduce(DataFrame.unionByName, terms).groupBy("product", "category")
+        totals = rows.agg(F.sum("key").alias("key"), F.sum("units").alias("units"))
+        return totals.where((F.col("key") != 0) | (F.col("units") != 0))
+
+    @staticmethod
+    def move_landmark(scores: DataFrame, bits: int) -> DataFrame:
+        """Divides keys by 2^bits, exactly. Spark's / rounds and its DIV wraps at 64 bits, so it goes by halves."""
+        if bits == 0:
+            return scores
+        high = f"CAST(key DIV {2**64}BD AS DECIMAL(19,0)) * {2 ** (64 - bits)}BD"
+        low = f"(key % {2**64}BD) DIV {2**bits}BD"
+        return scores.withColumn("key", F.expr(f"{high} + {low}").cast(EXACT))
+
+    # Ranks.
+
+    def products(self, scores: DataFrame, catalog: DataFrame | None, categorised: bool) -> DataFrame:
+        """Returns the ranked products, each with its key, units, title and the numbers of its lists."""
+        included = ~F.col("product").isin(self.plan["exclude"])
+        sales = scores.where(included)
+        if catalog is not None and self.plan["variants"]:
+            parents = catalog.where(F.col("parent").isNotNull()).select("product", "parent")
+            sales = sales.join(parents, "product", "left")
+            sales = sales.withColumn("product", F.coalesce("parent", "product")).where(included)
+        products = sales.groupBy("product").agg(F.sum("key").alias("key"), F.sum("units").alias("units"))
+        products = products.where(refuse_if(F.col("units") > 2**32, F.col("product"), " has more than the limit of 2^32 units"))
+        products = products.where((F.col("key") > 0) & (F.col("units") >= self.plan["min_units"]))
+
+        choices, title = [F.array(F.lit(self.tree.overall))], F.lit(None).cast("string")
+        if categorised:
+            products = products.join(self.named_lists(scores, sales), "product", "left")
+            choices.insert(0, F.col("named"))
+        if catalog is not None:
+            products = products.join(catalog.where(F.col("parent").isNull()), "product", "left")
+            products = products.where(~F.coalesce("inactive", F.lit(False)))
+            choices.insert(0, F.when(F.size("lists") > 0, F.col("lists")))
+            title = F.col("title")
+        return products.select("product", "key", "units", title.alias("title"), F.coalesce(*choices).alias("lists"))
+
+    def named_lists(self, scores: DataFrame, sales: DataFrame) -> DataFrame:
+        """Returns, for each product, the lists of the categories that its rows name with units above zero."""
+        most = 1_000_000
+        cells = [row[0] for row in scores.select("category").distinct().limit(most + 1).collect()]
+        if len(cells) > most:
+            raise Refusal(f"the rows have more than the limit of {most:,} different categories")
+        named = self.small_table(
+            "category string, leaf int, lists array<int>",
+            (
+                {"category": cell, "leaf": leaf, "lists": [*self.tree.lineage(leaf), self.tree.overall]}
+                for cell in sorted(cells)
+                for leaf in {self.tree.add(text) for text in cell.split("|") if text.strip()}
+            ),
+        )
+        leaves = sales.join(named, "category").groupBy("product", "leaf", "lists").agg(F.sum("units").alias("units"))
+        lists = F.array_distinct(F.flatten(F.collect_list("lists")))
+        return leaves.where(F.col("units") > 0).groupBy("product").agg(lists.alias("named"))
+
+    def write_lists(self, products: DataFrame) -> dict[int, int]:
+        """Ranks every list with no task holding one whole, and returns their sizes.
+
+        The overall order is cut into ranges. A product's rank in a list is its rank
+        among that list's members in its range, plus the members in earlier ranges.
+        """
+        first, second = ("key", "units") if self.plan["measure"] == "decay" else ("units", "key")
+        order = [F.desc(first), F.desc(second), F.asc("product")]
+        # Spark draws the ranges from a sample, anew for each query, so they are fixed by writing them.
+        ranges = products.repartitionByRange(self.partitions, *order).sortWithinPartitions(*order)
+        ranges = ranges.withColumns({"range": F.spark_partition_id(), "position": F.monotonically_increasing_id()})
+        ranges.write.parquet(self.out.scratch + "/ranges")
+        ranges = self.reader().schema(ranges.schema).parquet(self.out.scratch + "/ranges")
+
+        members = ranges.select("range", F.explode("lists").alias("list")).groupBy("range", "list").count().cache()
+        sizes = {number: size for number, size in members.groupBy("list").sum("count").collect()}
+        earlier = Window.partitionBy("list").orderBy("range").rowsBetween(Window.unboundedPreceding, -1)
+        offsets = members.select("range", "list", F.coalesce(F.sum("count").over(earlier), F.lit(0)).alias("offset"))
+        ids = self.small_table(
+            "list int, category string", ({"list": n, "category": self.tree.categories[n]["id"]} for n in sizes)
+        )
+        offsets = offsets.join(ids, "list")
+
+        rows = self.task_for_each_range(ranges).withColumn("list", F.explode("lists")).drop("lists")
+        rows = rows.withColumn("place", F.row_number().over(Window.partitionBy("slot", "list").orderBy("position")))
+        rows = rows.join(self.task_for_each_range(offsets).hint("shuffle_hash"), ["slot", "list"])
+        figures = ["title"] * self.plan["titles"] + ["key", "units"] * (not self.plan["omit_sales"])
+        once = [F.when(F.col("list") == self.tree.overall, F.col(name)).alias(name) for name in figures]
+        rows = rows.select("category", (F.col("offset") + F.col("place")).alias("rank"), "product", *once)
+        rows.write.mode("append").parquet(self.out.new)
+        return sizes
+
+    def task_for_each_range(self, rows: DataFrame) -> DataFrame:
+        slot = F.element_at(F.lit(self.slots), F.col("range") + 1)
+        return rows.withColumn("slot", slot).drop("range").repartition(self.partitions, "slot")
+
+    @cached_property
+    def slots(self) -> list[int]:
+        """For each task, a number that Spark hashes to it. Hashing the ranges' own numbers would stack some."""
+        numbers = self.spark.range(0, 50 * self.partitions, 1, 1).select(F.col("id").cast("int").alias("slot"))
+        firsts = numbers.groupBy(F.pmod(F.hash("slot"), F.lit(self.partitions))).min("slot")
+        return [slot for _, slot in sorted(firsts.collect())]
+
+    def write_metadata(self, scale: Scale, sizes: dict[int, int]) -> None:
+        categories = [
+            {name: category[name] for name in ("id", "name", "parent")}
+            for number, category in enumerate(self.tree.categories)
+            if number < self.tree.planned or number in sizes
+        ]
+        metadata = {**self.plan["metadata"], "as_of": spell(scale.at), "divisor": float(scale.weight(scale.last))}
+        metadata["categories"] = sorted(categories, key=lambda category: str(category["id"]))
+        self.storage.write(f"{self.out.new}/{METADATA_FILE}", [metadata])
+
+
+def whole_hour(text: str) -> int:
+    moment = datetime.fromisoformat(text.replace("Z", "+00:00"))
+    hour, rest = divmod(moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp(), 3600)
+    if rest:
+        raise argparse.ArgumentTypeError(f"{text} is not a whole hour")
+    return int(hour)
+
+
+def main() -> int:
+    plan = json.loads(PLAN)
+    parser = argparse.ArgumentParser(description="Rank counted units into sorted lists for salesrank build.")
+    parser.add_argument("--at", type=whole_hour, default=plan["at"] or None, help="the as-of time")
+    parser.add_argument("--catalog", default=plan["catalog"], help="the catalogue that salesrank prepared")
+    arguments = parser.parse_args()
+    settings = {
+        "spark.sql.ansi.enabled": "true",  # an overflow is an error, not a null
+        "spark.sql.session.timeZone": plan["zone"],
+        "spark.sql.adaptive.enabled": "false",  # it would merge the ranges
+        "spark.sql.autoBroadcastJoinThreshold": "-1",  # a catalogue is far larger than its file
+        "spark.sql.requireAllClusterKeysForCoPartition": "false",  # a range's offsets stay beside it
+        "spark.sql.files.ignoreCorruptFiles": "false",
+        "spark.sql.files.ignoreMissingFiles": "false",
+        "spark.hadoop.fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",  # the usual one refuses ":" in names
+        "spark.hadoop.fs.file.impl.disable.cache": "true",
+        "spark.python.sql.dataFrameDebugging.enabled": "false",  # it makes several calls to Java for each of ours
+    }
+    spark = SparkSession.builder.appName("salesrank").config(map=dict(settings)).getOrCreate()
+    job = None
+    try:
+        spark.conf.set("spark.sql.shuffle.partitions", plan["partitions"] or spark.sparkContext.defaultParallelism)
+        job = Job(spark, plan)
+        job.run(arguments.at, arguments.catalog)
+    except Exception as error:
+        if job:
+            for replacement in filter(None, (job.out, job.state)):
+                job.storage.delete(replacement.new)
+        if raised := re.search("salesrank<(.*?)>salesrank", str(error)):
+            say("error: " + raised[1])
+        elif broken := re.search(r"file:? (\S+) is not a Parquet file|footer for file: (\S+)\. ", str(error)):
+            say(f"error: {broken[1] or broken[2]} is no whole Parquet file; salesrank count writes one")
+        elif isinstance(error, Refusal):
+            say(f"error: {error}")
+        else:
+            raise
+        return 1
+    finally:
+        spark.stop()
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
