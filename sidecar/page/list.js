@@ -10,7 +10,7 @@ const categoryLink = (category) => link({ category, page: 1 });
 export function tree(branch, current, overall) {
   const entry = (category, kind) =>
     h("li", { class: kind },
-      h("a", { href: categoryLink(category.category), "data-key": category.category, "aria-current": category.category === current && "page" },
+      h("a", { href: categoryLink(category.category), "data-key": category.category, title: listName(category), "aria-current": category.category === current && "page" },
         h("span", {}, listName(category)),
         kind !== "above" && "total" in category && h("small", {}, compact(category.total))));
   const above = [overall, ...branch.breadcrumbs].filter(Boolean);
