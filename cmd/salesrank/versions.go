@@ -50,7 +50,14 @@ withdrawn (by a rollback), or else simply kept.`,
 			if asJSON {
 				return json.NewEncoder(cmd.OutOrStdout()).Encode(m)
 			}
-			fmt.Fprintf(cmd.ErrOrStderr(), "Ranking %q, sequence %d, signed: %t\n", m.Name, m.Sequence, manifest.IsSigned(data))
+			ranking, signed := "", "not signed"
+			if m.Name != "" {
+				ranking = fmt.Sprintf(" of the ranking %q", m.Name)
+			}
+			if manifest.IsSigned(data) {
+				signed = "signed"
+			}
+			fmt.Fprintf(cmd.ErrOrStderr(), "Manifest %d%s, %s.\n", m.Sequence, ranking, signed)
 			return printVersions(cmd.OutOrStdout(), m)
 		},
 	}
