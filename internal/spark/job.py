@@ -289,7 +289,7 @@ class Job:
         if self.state:
             self.state.commit()
         ranked, rows = sizes.get(self.tree.overall, 0), sum(sizes.values())
-        say(f"ranked {ranked:,} products in {rows:,} rows as of {spell(scale.at)}, in {self.partitions} partitions")
+        say(f"ranked {ranked:,} products in {rows:,} rows as of {spell(scale.at)} (--partitions {self.partitions})")
 
     def step(self, name: str) -> None:
         self.spark.sparkContext.setJobDescription(name)
@@ -359,7 +359,7 @@ class Job:
         )
         files = self.counted(list(by_path.values())).groupBy("file").agg(
             F.min("lands"), F.max("lands"), F.max("due"), F.max("hour"), F.max(F.col("category") != ""),
-            F.max(F.when(fault.isNotNull(), F.concat_ws(" ", F.concat(F.lit("for "), product), fault))),
+            F.max(F.when(fault.isNotNull(), F.concat_ws(" ", F.concat(F.lit("for "), F.nullif(product, F.lit(""))), fault))),
         )  # fmt: skip
         for uri, *hours, categorised, problem in files.collect():
             part = by_path[self.storage.canonical(uri)]
@@ -584,8 +584,8 @@ def main() -> int:
                 job.storage.delete(replacement.new)
         if raised := re.search("salesrank<(.*?)>salesrank", str(error)):
             say("error: " + raised[1])
-        elif broken := re.search(r"file:? (\S+) is not a Parquet file|footer for file: (\S+)\. ", str(error)):
-            say(f"error: {broken[1] or broken[2]} is no whole Parquet file; salesrank count writes one")
+        elif broken := re.search(r"while reading file (.*?)\. Could not read footer", str(error)):
+            say(f"error: {broken[1]} is no whole Parquet file; salesrank count writes one")
         elif isinstance(error, Refusal):
             say(f"error: {error}")
         else:

@@ -12,9 +12,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/parquet-go/parquet-go"
 
 	"github.com/salesrank/salesrank/builder"
 	"github.com/salesrank/salesrank/internal/atomicfile"
@@ -97,7 +100,7 @@ func (s *shop) compare() {
 	must(s, err)
 	version, err := builder.Build(s.Context(), &fromSpark, []string{s.job.Out}, builder.Options{Titles: s.job.Titles})
 	must(s, err)
-	if !bytes.Equal(embedded.Bytes(), fromSpark.Bytes()) || summary.Products < 1000 {
+	if !bytes.Equal(embedded.Bytes(), fromSpark.Bytes()) || summary.Products == 0 {
 		s.Fatalf("Spark gave %s, and the engine %s with %d products", version, summary.Version, summary.Products)
 	}
 	s.Logf("both gave %s, with %d products", version, summary.Products)
@@ -230,25 +233,70 @@ func TestRetailer(t *testing.T) {
 	s.run(cluster, "as of 2011-12-09T13:00:00Z")
 }
 
+var oneCore = spark.Cluster{Master: "local[1]", Settings: []string{"spark.ui.enabled=false"}}
+
+// A lake that another pipeline wrote may keep the hour in a folder's name.
+func TestHoursAsFolders(t *testing.T) {
+	onLoopback(t)
+	s := newShop(t, "")
+	s.orders, s.job.OmitSales = s.job.Counts[0], true
+	type row struct {
+		Product string `parquet:"product"`
+		Units   int32  `parquet:"units"`
+	}
+	add := func(hour string, rows ...row) {
+		dir := filepath.Join(s.orders, "hour=2026-03-01T"+hour+"%3A00%3A00Z")
+		must(t, os.Mkdir(dir, 0o755))
+		must(t, parquet.WriteFile(filepath.Join(dir, "part-0.parquet"), rows))
+	}
+	add("10", row{"a", 5}, row{"b", 1})
+	add("20", row{"b", 3}, row{"c", 2})
+	s.run(oneCore, "ranked 3 products in 3 rows as of 2026-03-01T21:00:00Z")
+
+	s.job.AsOf = time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC)
+	var last string
+	must(t, s.job.Run(t.Context(), spark.Cluster{Master: oneCore.Master, Settings: oneCore.Settings, Report: func(line string) { last = line }}))
+	if !strings.HasPrefix(last, "ranked 0 products") {
+		t.Errorf("when every sale has left the window: %s", last)
+	}
+
+	add("21", row{"", 1})
+	s.refuse("part-0.parquet: a row has no product")
+}
+
+func (s *shop) refuse(want string) {
+	s.Helper()
+	if err := s.job.Run(s.Context(), oneCore); err == nil || !strings.Contains(err.Error(), want) {
+		s.Errorf("got %v, want an error with %q", err, want)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	onLoopback(t)
 	s := newShop(t, "")
-	refuse := func(want string) {
-		t.Helper()
-		err := s.job.Run(t.Context(), spark.Cluster{Master: "local[1]", Settings: []string{"spark.ui.enabled=false"}})
-		if err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want an error with %q", err, want)
-		}
-	}
 	s.write("lake/units.csv", "product,hour,units\na,2026-01-01T00:00:00Z,1\n")
-	refuse("units.csv is no whole Parquet file")
+	s.refuse("units.csv is no whole Parquet file")
 
 	must(t, os.Mkdir(s.job.Out, 0o755))
 	notes := s.write("lists/notes.txt", "mine")
-	refuse("holds files that this job did not write")
+	s.refuse("holds files that this job did not write")
 	if _, err := os.Stat(notes); err != nil {
 		t.Error(err)
 	}
+}
+
+// The fixture is a score table of format 1, with the lake that it was made of.
+func TestGoesOnFromStoredScores(t *testing.T) {
+	onLoopback(t)
+	s := newShop(t, "")
+	s.job.State = filepath.Join(s.dir, "scores")
+	s.orders, s.job.AsOf = s.job.Counts[0], time.Date(2026, 4, 2, 0, 0, 0, 0, time.UTC)
+	must(t, os.CopyFS(s.dir, os.DirFS("testdata/v1")))
+	must(t, os.Chtimes(filepath.Join(s.orders, "units.parquet"), time.Time{}, time.Unix(1800000000, 0)))
+	state, err := os.ReadFile(filepath.Join(s.job.State, "_scores.json"))
+	must(t, err)
+	s.write("scores/_scores.json", strings.Replace(string(state), `"file:/lake`, strings.TrimSuffix(strconv.Quote("file:"+s.orders), `"`), 1))
+	s.run(oneCore, "going on from the scores as of 2026-03-20T00:00:00Z, with 0 of 1 files new")
 }
 
 var (
