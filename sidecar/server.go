@@ -38,8 +38,8 @@ type Options struct {
 	CacheMaxAge time.Duration
 
 	// History is the most versions that /v1/history reads. Zero means 24. Give
-	// the client as many in [client.KeepOpen], or each request opens and checks
-	// their files again.
+	// the client as many in [client.KeepOpen], or each request maps their files
+	// again.
 	History int
 
 	// Follower, if it fills the client's directory, is reported in /v1/status

@@ -38,10 +38,14 @@ SOURCE is a rankfile or a directory of versions.`,
 			if err != nil {
 				return err
 			}
+			unranked := "has no rank"
+			if c.Status().Hidden > 0 {
+				unranked += ", or is hidden"
+			}
 			out := bufio.NewWriter(cmd.OutOrStdout())
 			for i, badges := range batch {
 				if len(badges) == 0 {
-					fmt.Fprintf(cmd.ErrOrStderr(), "%q has no rank\n", products[i])
+					fmt.Fprintf(cmd.ErrOrStderr(), "%q %s\n", products[i], unranked)
 				}
 				for _, badge := range badges {
 					if len(products) > 1 {

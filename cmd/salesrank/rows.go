@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -37,6 +38,9 @@ func findCategory(snapshot *client.Snapshot, wanted string) (client.Category, er
 	category, unknown := snapshot.Category(wanted)
 	if unknown == nil {
 		return category, nil
+	}
+	if wanted == client.Overall {
+		unknown = errors.New("this ranking has no overall list, only categories")
 	}
 	var named, similar []client.Category
 	for c := range snapshot.Categories() {
