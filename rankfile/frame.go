@@ -84,6 +84,9 @@ type frame struct {
 
 func readFrame(data []byte) (frame, error) {
 	f := frame{data: data}
+	if len(data) == 0 {
+		return f, corrupt("it is empty")
+	}
 	if !bytes.HasPrefix(data, []byte(magic)) {
 		return f, corrupt("it does not start with %q, so it is not a rankfile", magic)
 	}

@@ -100,7 +100,24 @@ A flag can also be set in the environment: --max-age is SALESRANK_MAX_AGE.`,
 	for _, newCommand := range commands {
 		root.AddCommand(newCommand())
 	}
+	showUsageOnWrongArguments(root)
 	return root
+}
+
+// showUsageOnWrongArguments names the arguments that a command wants, where
+// cobra would only count them.
+func showUsageOnWrongArguments(parent *cobra.Command) {
+	for _, cmd := range parent.Commands() {
+		if check := cmd.Args; check != nil {
+			cmd.Args = func(cmd *cobra.Command, args []string) error {
+				if check(cmd, args) != nil {
+					return fmt.Errorf("got the arguments %q; usage: %s", args, cmd.UseLine())
+				}
+				return nil
+			}
+		}
+		showUsageOnWrongArguments(cmd)
+	}
 }
 
 func programVersion() string {
