@@ -2,9 +2,8 @@ package client
 
 import (
 	"errors"
+	"strings"
 	"time"
-
-	"github.com/salesrank/salesrank/internal/manifest"
 )
 
 // Status is a Client's condition, for a health page or metrics.
@@ -77,7 +76,9 @@ func (c *Client) Versions() []Version {
 	}
 	versions := []Version{{s.latest.Version(), s.latest.AsOf()}}
 	for _, name := range s.state.Older {
-		versions = append(versions, Version{name, manifest.AsOf(name)})
+		stamp, _, _ := strings.Cut(name, "-")
+		asOf, _ := time.Parse("20060102T150405Z", stamp) // the loader has checked the name
+		versions = append(versions, Version{name, asOf})
 	}
 	return versions
 }
