@@ -18,7 +18,6 @@ type File struct {
 	raw     memory.Bytes // the frame's data, for the reads that a lookup makes
 	header  Header
 	version string
-	labels  []Badge
 
 	layout      layout
 	shards      []shard
@@ -69,7 +68,7 @@ func Open(data []byte) (*File, error) {
 	if f.units, err = f.openColumn(tagUnits); err != nil {
 		return nil, err
 	}
-	f.version, f.labels = versionName(f.header.AsOf, f.sum), labelsOf(f.categories)
+	f.version = versionName(f.header.AsOf, f.sum)
 	return f, nil
 }
 

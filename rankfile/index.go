@@ -15,7 +15,7 @@ import (
 // know roughly where the record is, and fetches both at once.
 
 // window is how many cache lines a lookup fetches from a bucket's home.
-const window = 6
+const window = 4
 
 // layout holds the choices that a writer made. A reader needs only shardBits;
 // a patch needs them all to make the same bytes.

@@ -3,19 +3,12 @@ package rankfile
 import (
 	"cmp"
 	"slices"
+
+	"github.com/salesrank/salesrank/rankfile/internal/memory"
 )
 
 // usualPlaces is how many places a lookup has room for on its stack.
 const usualPlaces = 24
-
-// labelsOf returns a badge for each list, with all filled in but the ranks.
-func labelsOf(categories []Category) []Badge {
-	labels := make([]Badge, len(categories))
-	for i, c := range categories {
-		labels[i] = Badge{Category: c.ID, Name: c.Name, Path: c.Path, Of: c.Size}
-	}
-	return labels
-}
 
 // AppendBadges appends a product's badges to dst: overall first, then best rank
 // first, then by category id. An unknown product has none. It does not allocate
@@ -34,7 +27,7 @@ func (f *File) AppendBadges(dst []Badge, product string) ([]Badge, error) {
 func (f *File) BatchBadges(dst [][]Badge, products []string) (err error) {
 	// Each product takes three steps, each this many products after the last,
 	// so that what a step reads has had time to arrive.
-	const lag = 4
+	const lag = 8
 	var pending [4 * lag]struct {
 		shard  *shard
 		bucket uint64
@@ -50,7 +43,7 @@ func (f *File) BatchBadges(dst [][]Badge, products []string) (err error) {
 		if next := uint(i + lag); next < uint(len(products)) {
 			p := &pending[next%(4*lag)]
 			p.within = f.bucket(p.shard, p.bucket)
-			f.raw.FetchLines(min(p.within.start, p.within.end), 3)
+			f.raw.FetchLines(min(p.within.start, p.within.end), 2)
 		}
 		if i < 0 {
 			continue
@@ -75,14 +68,15 @@ func (f *File) appendBadges(dst []Badge, body span, room []Place) ([]Badge, erro
 	}
 	sortForBadges(places, f.overall)
 	all := slices.Grow(dst, len(places))[:len(dst)+len(places)]
-	badges, labels := all[len(dst):][:len(places)], f.labels
+	badges, nodes, text := all[len(dst):][:len(places)], f.nodes, memory.TextOf(f.text)
 	for i := range places {
 		p, b := &places[i], &badges[i]
-		*b = labels[p.List]
-		b.Rank, b.Previous = int(p.Rank), int(p.Previous)
-		if b.Rank > b.Of || p.Previous > MaxProducts {
+		n := &nodes[p.List]
+		if p.Rank > n.size || p.Previous > MaxProducts {
 			return dst, errRecord
 		}
+		b.Category, b.Name, b.Path = text.Slice(n.id, n.name), text.Slice(n.name, n.path), text.Slice(n.path, n.end)
+		b.Rank, b.Of, b.Previous = int(p.Rank), int(n.size), int(p.Previous)
 	}
 	return all, nil
 }

@@ -11,22 +11,29 @@ import (
 // noList stands where there is no list number.
 const noList = math.MaxUint32
 
+// maxTreeBytes limits the encoded categories, so that offsets in their text fit 32 bits.
+const maxTreeBytes = 1 << 30
+
 // tree holds the categories, and what reading and writing records needs of them.
 type tree struct {
 	categories []Category
 	nodes      []node
+	text       string // of a tree that was decoded: each id, name and path
 	overall    uint32 // or noList
 	listWidth  uint64 // of a list number
 	chainWidth uint64 // of a chain's length, less one
 	rows       uint64 // in all lists
 }
 
-// node is small so that the whole tree stays in cache.
+// node is all that a lookup needs of a category, in half a cache line, so that
+// most of the tree stays in cache.
 type node struct {
 	up    uint32 // the parent; above the top level, overall; else noList
 	width uint32 // of a rank less one
 	mask  uint32 // that many ones
 	size  uint32
+
+	id, name, path, end uint32 // offsets in tree.text
 }
 
 // newTree checks categories, and keeps them.
@@ -47,7 +54,7 @@ func newTree(categories []Category) (*tree, error) {
 			up = noList
 		}
 		width := widthBelow(uint64(c.Size))
-		t.nodes[i] = node{up, uint32(width), 1<<width - 1, uint32(c.Size)}
+		t.nodes[i] = node{up: up, width: uint32(width), mask: 1<<width - 1, size: uint32(c.Size)}
 		t.rows += uint64(c.Size)
 	}
 	deepest := 0
@@ -147,7 +154,7 @@ func decodeTree(encoded, encodedSizes []byte) (*tree, error) {
 		}
 		categories[i], parents[i] = c, uint32(d.number(uint64(len(categories))))
 	}
-	if d.bad || sizes.bad {
+	if d.bad || sizes.bad || len(encoded) > maxTreeBytes {
 		return nil, corrupt("the categories are malformed")
 	}
 	for i, parent := range parents {
@@ -159,5 +166,24 @@ func decodeTree(encoded, encodedSizes []byte) (*tree, error) {
 	if err != nil {
 		return nil, corrupt("%v", err)
 	}
+	t.gatherText()
 	return t, nil
+}
+
+// gatherText moves the categories' strings into one.
+func (t *tree) gatherText() {
+	var text []byte
+	add := func(s string) uint32 {
+		text = append(text, s...)
+		return uint32(len(text) - len(s))
+	}
+	for i, c := range t.categories {
+		n := &t.nodes[i]
+		n.id, n.name, n.path, n.end = add(c.ID), add(c.Name), add(c.Path), add("")
+	}
+	t.text = string(text)
+	for i, n := range t.nodes {
+		c := &t.categories[i]
+		c.ID, c.Name, c.Path = t.text[n.id:n.name], t.text[n.name:n.path], t.text[n.path:n.end]
+	}
 }

@@ -59,6 +59,9 @@ func NewWriter(w io.Writer, h Header, categories []Category) (*Writer, error) {
 		return nil, err
 	}
 	encoded, sizes := t.encode()
+	if len(encoded) > maxTreeBytes {
+		return nil, fmt.Errorf("the categories' ids, names and paths take %d bytes; the limit is %d", len(encoded), maxTreeBytes)
+	}
 	out := newFrameWriter(w, editionOf(header, encoded, sizes))
 	out.section(tagHeader, header)
 	out.section(tagCategories, encoded)

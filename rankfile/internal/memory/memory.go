@@ -31,6 +31,17 @@ func (b Bytes) Equal(at uint64, text string) bool {
 // FetchLines starts loading n cache lines, n > 0, the first of which holds an offset.
 func (b Bytes) FetchLines(at uint64, n int) { fetch(unsafe.Add(b.start, at), n) }
 
+// Text cuts a string without checking offsets.
+type Text struct{ start unsafe.Pointer }
+
+// TextOf keeps s alive, as its substrings do.
+func TextOf(s string) Text { return Text{unsafe.Pointer(unsafe.StringData(s))} }
+
+// Slice returns s[from:to], where from is below len(s) and to is not above it.
+func (t Text) Slice(from, to uint32) string {
+	return unsafe.String((*byte)(unsafe.Add(t.start, from)), to-from)
+}
+
 // Fetch starts loading the cache line that holds *p.
 func Fetch[T any](p *T) { fetch(unsafe.Pointer(p), 1) }
 
