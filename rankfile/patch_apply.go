@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"io"
 	"slices"
-
-	"github.com/salesrank/salesrank/rankfile/internal/memory"
 )
 
 // ApplyPatch writes the version that a patch makes of base, which must have
 // passed [File.Check], and returns its name.
 //
-// It streams, on one goroutine, with about 6 bytes of memory for each product
+// It streams, on one goroutine, with about 7 bytes of memory for each product
 // and 70 for each that moved. The content hash proves the result only at the
 // end, so after an error what was written must be thrown away.
 func ApplyPatch(w io.Writer, base *File, patch []byte) (version string, err error) {
@@ -94,7 +92,7 @@ func rewriteRecords(m *movement, index *indexWriter) error {
 				batch[n].Places = m.renumber.apply(batch[n].Places)
 			}
 			for _, place := range batch[n].Places {
-				memory.Fetch(&m.shifts[place.List].blocks[(place.Rank-1)/64])
+				m.shifts[place.List].prefetch(place.Rank - 1)
 			}
 		}
 		for i := range n {
@@ -171,7 +169,7 @@ func (r *rewriter) addArrival(was []Place) error {
 
 func (r *rewriter) addInserted(p *Product, insert uint32) error {
 	for i, place := range p.Places {
-		index, ok := r.shifts[place.List].inserted(insert)
+		index, ok := r.shifts[place.List].inserted(insert, len(r.inserts))
 		if !ok {
 			return errMovement
 		}
@@ -216,14 +214,15 @@ func rewriteLists(m *movement, out *frameWriter) error {
 			}
 		}
 		err := m.eachOldRun(list, buf, func(first uint64, origins []uint32) {
-			for i, origin := range origins { // in a loop of its own, the misses overlap
-				origins[i] = m.overall.stayed(origin)
+			for _, origin := range origins {
+				m.overall.prefetch(origin)
 			}
-			for i, position := range origins {
+			for i, origin := range origins {
 				index := uint32(first) + uint32(i)
 				if putUpTo(index); s.isTaken(index) {
 					continue
 				}
+				position := m.overall.stayed(origin)
 				if fits = fits && uint64(position) < products; fits {
 					w.add(position)
 				}

@@ -77,6 +77,11 @@ func (m *movement) allocateShifts() {
 
 func (m *movement) readInserts(p *patch) error {
 	moved, arrivals := decoder{rest: p.moved}, decoder{rest: p.arrivals}
+	numbers := 0 // two for each who moved
+	for _, b := range p.moved {
+		numbers += int(^b >> 7)
+	}
+	m.inserts = make([]insert, 0, numbers/2+len(p.arrivals)/16) // growing would leave much garbage
 	for positions := (gaps{}); len(moved.rest) > 0; {
 		position, origin := positions.read(&moved, m.target.ranked()), moved.number(MaxProducts)
 		m.inserts = append(m.inserts, insert{position: uint32(position), origin: uint32(origin)})

@@ -3,6 +3,8 @@ package rankfile
 import (
 	"math/bits"
 	"slices"
+
+	"github.com/salesrank/salesrank/rankfile/internal/memory"
 )
 
 // shift says how one list changed: which of its old members were taken out, and
@@ -19,6 +21,7 @@ type shiftBlock struct {
 	taken         uint64
 	takenBefore   uint32
 	anchorsBefore uint32
+	near          [8]byte // its first anchors, modulo 64; then 64s
 }
 
 func shiftBlocksFor(size uint64) uint64 { return size/64 + 2 }
@@ -39,12 +42,22 @@ func (s *shift) take(index uint32) bool {
 func (s *shift) seal() {
 	var taken, anchors uint32
 	for i := range s.blocks {
-		for int(anchors) < len(s.anchors) && int(s.anchors[anchors]/64) < i {
-			anchors++
+		b := &s.blocks[i]
+		b.takenBefore, b.anchorsBefore, b.near = taken, anchors, [8]byte{64, 64, 64, 64, 64, 64, 64, 64}
+		taken += uint32(bits.OnesCount64(b.taken))
+		for ; int(anchors) < len(s.anchors) && int(s.anchors[anchors]/64) == i; anchors++ {
+			if n := anchors - b.anchorsBefore; n < 8 {
+				b.near[n] = byte(s.anchors[anchors] % 64)
+			}
 		}
-		s.blocks[i].takenBefore, s.blocks[i].anchorsBefore = taken, anchors
-		taken += uint32(bits.OnesCount64(s.blocks[i].taken))
 	}
+}
+
+// prefetch starts to load what stayed will read, which may be in two cache lines.
+func (s *shift) prefetch(index uint32) {
+	b := &s.blocks[index/64]
+	memory.Fetch(&b.taken)
+	memory.Fetch(&b.near)
 }
 
 func (s *shift) takenBefore(index uint32) uint32 {
@@ -54,19 +67,34 @@ func (s *shift) takenBefore(index uint32) uint32 {
 
 // stayed returns the new index of a member that was not taken.
 func (s *shift) stayed(index uint32) uint32 {
-	put, end := s.blocks[index/64].anchorsBefore, s.blocks[index/64+1].anchorsBefore
-	if put != end {
-		n, _ := slices.BinarySearch(s.anchors[put:end], index+1)
-		put += uint32(n)
+	// A byte keeps its top bit through the subtraction if its anchor is not after index.
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	b := &s.blocks[index/64]
+	near := uint32(bits.OnesCount64((uint64(index%64)*ones | tops - le.Uint64(b.near[:])) & tops))
+	put := b.anchorsBefore + near
+	if near == 8 {
+		more, _ := slices.BinarySearch(s.anchors[put:s.blocks[index/64+1].anchorsBefore], index+1)
+		put += uint32(more)
 	}
 	return index - s.takenBefore(index) + put
 }
 
-// inserted returns the new index of one who was put in.
-func (s *shift) inserted(insert uint32) (index uint32, ok bool) {
-	n, ok := slices.BinarySearch(s.inserts, insert)
+// inserted returns the new index of one who was put in, out of so many in the
+// overall list. A list's own are spread about evenly among those, so the search
+// starts from a guess.
+func (s *shift) inserted(insert uint32, outOf int) (index uint32, ok bool) {
+	from := int(uint64(insert) * uint64(len(s.inserts)) / uint64(outOf))
+	to := min(from+1, len(s.inserts))
+	for step := 16; from > 0 && s.inserts[from] > insert; step *= 2 {
+		from, to = max(from-step, 0), from
+	}
+	for step := 16; to < len(s.inserts) && s.inserts[to-1] < insert; step *= 2 {
+		from, to = to, min(to+step, len(s.inserts))
+	}
+	n, ok := slices.BinarySearch(s.inserts[from:to], insert)
 	if !ok {
 		return 0, false
 	}
-	return s.anchors[n] - s.takenBefore(s.anchors[n]) + uint32(n), true
+	anchor := s.anchors[from+n]
+	return anchor - s.takenBefore(anchor) + uint32(from+n), true
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/salesrank/salesrank/internal/diff"
 	"github.com/salesrank/salesrank/internal/manifest"
 	"github.com/salesrank/salesrank/rankfile"
 )
@@ -104,7 +105,7 @@ func (g Gates) compare(old, new *rankfile.File) (reasons []string, err error) {
 	if list, ok := old.List(rankfile.Overall); ok {
 		main = old.Categories()[list]
 	}
-	entered, of, err := Turnover(old, new, main.ID, min(topSize, main.Size))
+	entered, of, err := turnover(old, new, main.ID, min(topSize, main.Size))
 	if of >= minTop && percent(entered, of) > g.MaxTurnover {
 		reasons = append(reasons, fmt.Sprintf("%d of the top %d in %s are new to it (%.0f%%); --max-turnover is %g%%",
 			entered, of, label(main), percent(entered, of), g.MaxTurnover))
@@ -146,37 +147,16 @@ func (g Gates) collapsed(old, new *rankfile.File) (reasons []string) {
 	return reasons
 }
 
-// Turnover counts how many of a category's first n products in new were not
+// turnover counts how many of a category's first n products in new were not
 // among its first n in old. The count is out of n, or fewer in a shorter list.
-func Turnover(old, new *rankfile.File, category string, n int) (entered, of int, err error) {
-	before, err := top(old, category, n)
-	if err != nil {
-		return 0, 0, err
-	}
-	after, err := top(new, category, n)
-	for product := range after {
-		if !before[product] {
+func turnover(old, new *rankfile.File, category string, n int) (entered, of int, err error) {
+	top, err := diff.Top(new, old, category, n)
+	for _, row := range top {
+		if row.Previous == 0 || row.Previous > n {
 			entered++
 		}
 	}
-	return entered, len(after), err
-}
-
-func top(f *rankfile.File, category string, n int) (map[string]bool, error) {
-	list, ok := f.List(category)
-	if !ok {
-		return nil, nil
-	}
-	ranks := make([]int, min(n, f.Categories()[list].Size))
-	for i := range ranks {
-		ranks[i] = i + 1
-	}
-	rows, err := f.AppendRows(nil, list, ranks)
-	products := make(map[string]bool, len(rows))
-	for _, row := range rows {
-		products[row.Product] = true
-	}
-	return products, err
+	return entered, len(top), err
 }
 
 func percent(part, whole int) float64 { return 100 * float64(part) / float64(max(whole, 1)) }

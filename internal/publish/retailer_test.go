@@ -45,7 +45,7 @@ func TestASmallShopsOrdinaryHoursPassTheGates(t *testing.T) {
 		if previous != "" {
 			must(t, loader.Read(previous, func(old *rankfile.File) error {
 				return loader.Read(path, func(new *rankfile.File) error {
-					entered, of, err := Turnover(old, new, rankfile.Overall, topSize)
+					entered, of, err := turnover(old, new, rankfile.Overall, topSize)
 					worstTurnover = max(worstTurnover, percent(entered, of))
 					worstDrop = max(worstDrop, percent(old.Len()-new.Len(), old.Len()))
 					return err
