@@ -18,7 +18,7 @@ type Assembler struct {
 	oldList  []int32        // by list: its number in previous, or -1
 	oldRank  []uint32       // by that number: the rank of the product at hand
 	old      []rankfile.Place
-	product  rankfile.Product
+	relay    relay     // encodes beside the lookups, which cost about as much
 	movers   []contest // by list
 }
 
@@ -42,9 +42,11 @@ func New(w io.Writer, h rankfile.Header, categories []rankfile.Category, previou
 		}
 	}
 	var err error
-	if a.writer, err = rankfile.NewWriter(w, h, categories); err != nil {
+	out := &heldOutput{w: w}
+	if a.writer, err = rankfile.NewWriter(out, h, categories); err != nil {
 		return nil, err
 	}
+	a.relay = relay{writer: a.writer, out: out}
 	return a, nil
 }
 
@@ -62,9 +64,14 @@ func checkPrevious(previous *rankfile.File, h rankfile.Header) error {
 }
 
 // Add takes the next product in ascending order of (hash, id), and leaves it as it is.
+// What is wrong with it may be reported by a later call.
 func (a *Assembler) Add(p *rankfile.Product) error {
 	if a.previous == nil {
 		return a.writer.Add(p)
+	}
+	places, err := a.relay.add(p)
+	if err != nil {
+		return err
 	}
 	// Both files are in hash order, so these lookups read the old one front to back.
 	old, err := a.previous.AppendPlaces(a.old[:0], string(p.ID))
@@ -74,7 +81,6 @@ func (a *Assembler) Add(p *rankfile.Product) error {
 	for _, place := range old {
 		a.oldRank[place.List] = place.Rank
 	}
-	places := append(a.product.Places[:0], p.Places...)
 	for i := range places {
 		place := &places[i]
 		if int(place.List) >= len(a.oldList) {
@@ -91,13 +97,15 @@ func (a *Assembler) Add(p *rankfile.Product) error {
 	for _, place := range old {
 		a.oldRank[place.List] = 0
 	}
-	a.old, a.product = old, *p
-	a.product.Places = places
-	return a.writer.Add(&a.product)
+	a.old = old
+	return nil
 }
 
 // Finish completes the file and returns its version.
 func (a *Assembler) Finish() (version string, err error) {
+	if err := a.relay.flush(); err != nil {
+		return "", err
+	}
 	movers := make([]rankfile.Movers, len(a.movers))
 	for list := range movers {
 		movers[list] = a.movers[list].result()

@@ -74,3 +74,20 @@ func TestPreviousMustBeEarlierAndOfTheSameRanking(t *testing.T) {
 		t.Errorf("an earlier hour: %v", err)
 	}
 }
+
+func TestAFaultInAnyBatchIsReported(t *testing.T) {
+	previous, err := encode("", 20, []string{"cap"}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	products := make([]string, 10_000)
+	for i := range products {
+		products[i] = fmt.Sprint("p", i)
+	}
+	for b := range byte(6) { // its hash decides the batch
+		products[0] = string([]byte{0xf8 + b})
+		if _, err := encode("", 21, products, previous); err == nil || !strings.Contains(err.Error(), "is not UTF-8") {
+			t.Errorf("id %q: %v", products[0], err)
+		}
+	}
+}
