@@ -160,17 +160,19 @@ func TestGeneratedShop(t *testing.T) {
 		t.Errorf("%d executors ran tasks", executors)
 	}
 
-	t.Log("a run that fails late leaves the last one")
 	s.job.Partitions = 2
-	huge := s.write("huge.csv", "product,hour,units\nx,2026-04-01T01:00:00Z,4294967296\nx,2026-04-01T02:00:00Z,1\n")
-	bad := filepath.Join(s.job.Counts[0], "huge.parquet")
-	_, err := engine.Count(t.Context(), bad, engine.Parquet, engine.Options{Orders: []string{huge}, Rules: score.Default})
-	must(t, err)
-	if err := s.job.Run(t.Context(), cluster); err == nil || err.Error() != "x has more than the limit of 2^32 units" {
-		t.Fatalf("got %v", err)
+	if !testing.Short() {
+		t.Log("a run that fails late leaves the last one")
+		huge := s.write("huge.csv", "product,hour,units\nx,2026-04-01T01:00:00Z,4294967296\nx,2026-04-01T02:00:00Z,1\n")
+		bad := filepath.Join(s.job.Counts[0], "huge.parquet")
+		_, err := engine.Count(t.Context(), bad, engine.Parquet, engine.Options{Orders: []string{huge}, Rules: score.Default})
+		must(t, err)
+		if err := s.job.Run(t.Context(), cluster); err == nil || err.Error() != "x has more than the limit of 2^32 units" {
+			t.Fatalf("got %v", err)
+		}
+		must(t, os.Remove(bad))
+		s.compare()
 	}
-	must(t, os.Remove(bad))
-	s.compare()
 
 	t.Log("two missed days, in which the window slides, with a file delivered twice")
 	s.count("2026-04-03T12:00:00Z")
