@@ -83,7 +83,11 @@ func (s *store) open() (err error) {
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		DisableWAL:         true,
 		CacheSize:          64 << 20,
-		LBaseMaxBytes:      512 << 20,
+		// An hour's keys overlap all the others, so merging it rewrites the whole
+		// level below. Keep that level small, and merge about 16 commits at once.
+		LBaseMaxBytes:         64 << 20,
+		L0CompactionThreshold: 32,
+		L0StopWritesThreshold: 128,
 		EventListener: &pebble.EventListener{
 			BackgroundError: fail,
 			DataCorruption:  func(info pebble.DataCorruptionInfo) { fail(info.Details) }, // the default ends the process
