@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/salesrank/salesrank/internal/atomicfile"
-	"github.com/salesrank/salesrank/internal/build/assemble"
 	"github.com/salesrank/salesrank/internal/workload"
 	"github.com/salesrank/salesrank/loader"
 	"github.com/salesrank/salesrank/rankfile"
@@ -191,7 +190,7 @@ func (b *bench) writeHour(w io.Writer, n int) error {
 
 func (b *bench) writeBare(w io.Writer) error {
 	return b.read(wholeFile, func(f *rankfile.File) error {
-		a, err := assemble.New(w, rankfile.Header{AsOf: f.Header().AsOf}, f.Categories(), nil)
+		a, err := rankfile.NewWriter(w, rankfile.Header{AsOf: f.Header().AsOf}, f.Categories())
 		if err != nil {
 			return err
 		}
@@ -206,7 +205,7 @@ func (b *bench) writeBare(w io.Writer) error {
 				return err
 			}
 		}
-		_, err = a.Finish()
+		_, err = a.Finish(nil)
 		return err
 	})
 }

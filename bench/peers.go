@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/salesrank/salesrank/client"
-	"github.com/salesrank/salesrank/internal/build/assemble"
 	"github.com/salesrank/salesrank/loader"
 	"github.com/salesrank/salesrank/rankfile"
 )
@@ -293,24 +292,30 @@ func timeLoad(path string, load func() error) (l loaded, err error) {
 	return l, err
 }
 
-func loadRankfile(_ *bench, r *records, path string) (loaded, error) {
+func loadRankfile(b *bench, r *records, path string) (loaded, error) {
 	l, err := timeLoad(path, func() error {
 		return writeFile(path, func(w io.Writer) error {
-			a, err := assemble.New(w, r.header, r.categories, nil)
+			out, err := rankfile.NewWriter(w, r.header, r.categories)
 			if err != nil {
 				return err
 			}
-			var p rankfile.Product
-			for _, record := range r.products {
-				p.ID, p.Places = record.id, p.Places[:0]
-				for _, at := range record.places {
-					p.Places = append(p.Places, rankfile.Place{List: at.List, Rank: at.Rank})
+			parts := slices.Collect(slices.Chunk(r.products, 8192))
+			err = out.AddParts(b.ctx, runtime.GOMAXPROCS(0)+1, len(parts), func(_, part int, add func(*rankfile.Product) error) error {
+				var p rankfile.Product
+				for _, record := range parts[part] {
+					p.ID, p.Places = record.id, p.Places[:0]
+					for _, at := range record.places {
+						p.Places = append(p.Places, rankfile.Place{List: at.List, Rank: at.Rank})
+					}
+					if err := add(&p); err != nil {
+						return err
+					}
 				}
-				if err := a.Add(&p); err != nil {
-					return err
-				}
+				return nil
+			})
+			if err == nil {
+				_, err = out.Finish(nil)
 			}
-			_, err = a.Finish()
 			return err
 		})
 	})

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"iter"
 
-	"github.com/salesrank/salesrank/rankfile/internal/memory"
+	"github.com/salesrank/salesrank/internal/memory"
 )
 
 // File is an open rankfile. It is safe for concurrent use, and takes no lock.

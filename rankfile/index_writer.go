@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/salesrank/salesrank/rankfile/internal/memory"
+	"github.com/salesrank/salesrank/internal/memory"
 )
 
 // indexWriter writes the records, the shard table and the positions. It holds
@@ -16,6 +16,7 @@ type indexWriter struct {
 	layout       layout
 	chainer      *chainer
 	withPrevious bool
+	record       []byte
 
 	shard    uint64
 	staged   []staged
@@ -45,34 +46,39 @@ func newIndexWriter(out *frameWriter, t *tree, l layout, h Header) *indexWriter 
 	}
 }
 
-// add takes a product whose ranks are within their lists. Its position is its
-// overall rank less one or, if it has none, the next after all of those.
-func (w *indexWriter) add(p *Product) (position uint32, err error) {
+// add takes a product whose ranks are within their lists.
+func (w *indexWriter) add(p *Product) error {
 	if err := w.chainer.split(p.Places); err != nil {
-		return 0, err
+		return err
 	}
 	return w.addChained(p, keyOf(p.ID))
 }
 
 // addChained is add for the product whose places the chainer holds.
-func (w *indexWriter) addChained(p *Product, key sortKey) (position uint32, err error) {
-	if len(p.ID) == 0 || key.compare(w.last) <= 0 {
+func (w *indexWriter) addChained(p *Product, key sortKey) error {
+	w.record = w.chainer.appendRecord(w.record[:0], p, w.withPrevious)
+	_, err := w.addRecord(key, w.record, w.chainer.overallRank(p.Places)-1)
+	return err
+}
+
+// addRecord takes a product's id and body, and returns its position. One that
+// comes with noPosition, having no overall rank, gets the next after all those.
+func (w *indexWriter) addRecord(key sortKey, record []byte, position uint32) (uint32, error) {
+	if len(key.id) == 0 || key.compare(w.last) <= 0 {
 		return 0, errors.New("it is empty, repeated or out of order")
 	}
-	if rank := w.chainer.overallRank(p.Places); rank > 0 {
-		position = rank - 1
-	} else if position = uint32(len(w.offsetLow)); position == MaxProducts {
-		return 0, fmt.Errorf("there are more than %d products, which is the limit", MaxProducts)
-	} else {
+	if position == noPosition {
+		if position = uint32(len(w.offsetLow)); position == MaxProducts {
+			return 0, fmt.Errorf("there are more than %d products, which is the limit", MaxProducts)
+		}
 		w.offsetLow = append(w.offsetLow, 0)
 	}
 	for w.shard < w.layout.shardOf(key.hash) {
 		w.endShard()
 	}
-	start := len(w.text)
-	w.text = append(w.chainer.appendEncoded(append(w.text, p.ID...), w.withPrevious), p.Title...)
-	w.staged = append(w.staged, staged{key.hash, position, uint32(len(p.ID)), uint32(len(w.text) - start)})
-	w.last = sortKey{key.hash, w.text[start : start+len(p.ID)]}
+	w.text = append(w.text, record...)
+	w.staged = append(w.staged, staged{key.hash, position, uint32(len(key.id)), uint32(len(record))})
+	w.last = sortKey{key.hash, w.text[len(w.text)-len(record):][:len(key.id)]}
 	w.products++
 	return position, nil
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/salesrank/salesrank/rankfile/internal/memory"
+	"github.com/salesrank/salesrank/internal/memory"
 )
 
 // usualPlaces is how many places a lookup has room for on its stack.

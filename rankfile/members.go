@@ -3,23 +3,27 @@ package rankfile
 import (
 	"slices"
 
-	"github.com/salesrank/salesrank/rankfile/internal/memory"
+	"github.com/salesrank/salesrank/internal/memory"
 )
 
 // members turns products with ranks, which come in hash order, into lists.
-// Nearly every rank is a cache miss, so they are stored in batches.
+// Nearly every rank is a cache miss, so they are stored in loops short enough
+// for the misses to overlap.
 type members struct {
-	tree    *tree
-	starts  []uint64 // of each list among all rows, and their end
-	slots   []uint32 // by row: position+1; the overall list, which is implicit, has none
-	ranked  []uint64 // a bit for each overall rank that was seen
-	pending []member
+	tree   *tree
+	starts []uint64 // of each list among all rows, and their end
+	slots  []uint32 // by row: position+1; the overall list, which is implicit, has none
+	ranked []uint64 // a bit for each overall rank that was seen
 }
 
-type member struct {
-	slot     uint64
-	position uint32
-	list     uint32
+// rows are some products' ranks in the lists other than overall.
+type rows struct {
+	slots  []uint64 // indexes into members.slots
+	owners []uint32 // indexes into the products
+}
+
+func (r *rows) add(slot uint64, owner int) {
+	r.slots, r.owners = append(r.slots, slot), append(r.owners, uint32(owner))
 }
 
 func newMembers(t *tree) *members {
@@ -34,36 +38,27 @@ func newMembers(t *tree) *members {
 	return m
 }
 
-func (m *members) add(places []Place, position uint32) error {
-	for _, p := range places {
-		slot := m.starts[p.List] + uint64(p.Rank-1)
-		if p.List == m.tree.overall {
-			memory.Fetch(&m.ranked[position/64])
-		} else {
-			memory.Fetch(&m.slots[slot])
-		}
-		m.pending = append(m.pending, member{slot, position, p.List})
-	}
-	if len(m.pending) < 512 {
-		return nil
-	}
-	return m.store()
-}
-
-func (m *members) store() error {
-	for _, p := range m.pending {
-		var tied bool
-		if p.list == m.tree.overall {
-			word, bit := &m.ranked[p.position/64], uint64(1)<<(p.position%64)
-			tied, *word = *word&bit != 0, *word|bit
-		} else {
-			tied, m.slots[p.slot] = m.slots[p.slot] != 0, p.position+1
-		}
-		if tied {
-			return m.tree.placeError(p.list, p.slot-m.starts[p.list]+1, "is tied")
+func (m *members) add(products []encoded, r rows) error {
+	ranked, slots := m.tree.ranked(), m.slots
+	for i := range products {
+		if position := uint64(products[i].position); position < ranked {
+			word, bit := &m.ranked[position/64], uint64(1)<<(position%64)
+			if *word&bit != 0 {
+				return m.tree.placeError(m.tree.overall, position+1, "is tied")
+			}
+			*word |= bit
 		}
 	}
-	m.pending = m.pending[:0]
+	for i, slot := range r.slots {
+		if ahead := i + 32; ahead < len(r.slots) {
+			memory.Fetch(&slots[r.slots[ahead]])
+		}
+		if slots[slot] != 0 {
+			next, _ := slices.BinarySearch(m.starts, slot+1)
+			return m.tree.placeError(uint32(next-1), slot-m.starts[next-1]+1, "is tied")
+		}
+		slots[slot] = products[r.owners[i]].position + 1
+	}
 	return nil
 }
 
@@ -71,9 +66,6 @@ func (m *members) list(list uint32) []uint32 { return m.slots[m.starts[list]:m.s
 
 // complete reports a rank that no product took.
 func (m *members) complete() error {
-	if err := m.store(); err != nil {
-		return err
-	}
 	for position := range m.tree.ranked() {
 		if m.ranked[position/64]>>(position%64)&1 == 0 {
 			return m.tree.placeError(m.tree.overall, position+1, "is missing")

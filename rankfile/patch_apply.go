@@ -142,8 +142,7 @@ func (r *rewriter) rewrite(p *Product) error {
 			return r.add(p)
 		}
 		r.index.chainer.adopt(p.Places)
-		_, err := r.index.addChained(p, key)
-		return misfit(p, err)
+		return misfit(p, r.index.addChained(p, key))
 	}
 	insert := r.movedTo[r.overall.takenBefore(origin)]
 	if insert == noPosition {
@@ -178,10 +177,7 @@ func (r *rewriter) addInserted(p *Product, insert uint32) error {
 	return r.add(p)
 }
 
-func (r *rewriter) add(p *Product) error {
-	_, err := r.index.add(p)
-	return misfit(p, err)
-}
+func (r *rewriter) add(p *Product) error { return misfit(p, r.index.add(p)) }
 
 func misfit(p *Product, err error) error {
 	if err == nil {

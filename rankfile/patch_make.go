@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/salesrank/salesrank/rankfile/internal/memory"
+	"github.com/salesrank/salesrank/internal/memory"
 )
 
 // noPosition stands where a product has no position.

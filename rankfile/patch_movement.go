@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/salesrank/salesrank/rankfile/internal/memory"
+	"github.com/salesrank/salesrank/internal/memory"
 )
 
 // movement is a patch's few moves in the overall list, worked out for every list.

@@ -80,9 +80,9 @@ func (c *chainer) adopt(places []Place) {
 	}
 }
 
-// appendEncoded encodes the places that were split last.
-func (c *chainer) appendEncoded(dst []byte, withPrevious bool) []byte {
-	w := bitWriter{buf: dst}
+// appendRecord encodes the id, places and title of the product that was split last.
+func (c *chainer) appendRecord(dst []byte, p *Product, withPrevious bool) []byte {
+	w := bitWriter{buf: append(dst, p.ID...)}
 	var scale uint32
 	if withPrevious {
 		scale = c.scale()
@@ -106,7 +106,7 @@ func (c *chainer) appendEncoded(dst []byte, withPrevious bool) []byte {
 		}
 		places = places[chain.length:]
 	}
-	return w.pad()
+	return append(w.pad(), p.Title...)
 }
 
 // scale returns the least scale at which every change fits.

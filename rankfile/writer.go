@@ -1,13 +1,16 @@
 package rankfile
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"slices"
 
-	"github.com/salesrank/salesrank/rankfile/internal/memory"
+	"github.com/salesrank/salesrank/internal/memory"
+	"github.com/salesrank/salesrank/internal/parallel"
 )
 
 // Writer writes one rankfile. The bytes depend on the content alone.
@@ -22,6 +25,7 @@ type Writer struct {
 	tree    *tree
 	index   *indexWriter
 	members *members
+	waiting *batch // what Add has taken
 
 	sales      []sales           // by position; nil until a product has some
 	largeUnits map[uint32]uint64 // those that sales cannot hold
@@ -66,79 +70,87 @@ func NewWriter(w io.Writer, h Header, categories []Category) (*Writer, error) {
 	out.section(tagHeader, header)
 	out.section(tagCategories, encoded)
 	out.section(tagSizes, sizes)
-	return &Writer{
+	writer := &Writer{
 		out: out, header: h, tree: t, members: newMembers(t), largeUnits: map[uint32]uint64{},
 		index: newIndexWriter(out, t, layoutFor(t.rows), h),
-	}, nil
+	}
+	writer.waiting = writer.newBatch()
+	return writer, nil
 }
 
 // Add writes the next product in ascending order of ([Hash] of ID, ID), and
-// keeps no reference to it. A tie may be reported by a later call.
+// keeps no reference to it. A tie or a wrong order may be reported by a later call.
 func (w *Writer) Add(p *Product) error {
+	const enough = 512 // products, for their cache misses to overlap
 	if w.err == nil {
-		w.err = w.add(p)
+		w.err = w.waiting.add(p)
+	}
+	if w.err == nil && len(w.waiting.products) == enough {
+		w.err = w.commit(w.waiting)
 	}
 	return w.err
 }
 
-func (w *Writer) add(p *Product) error {
-	if err := w.validate(p); err != nil {
-		return err
+// AddParts is Add on several cores, and writes the same bytes. The products are
+// cut into consecutive parts, numbered from 0. Each worker, also numbered from
+// 0, takes one part at a time and calls fill, which passes that part's products
+// to add in order. A worker holds its part in memory; some thousands of products
+// suit it best.
+func (w *Writer) AddParts(ctx context.Context, workers, parts int, fill func(worker, part int, add func(*Product) error) error) error {
+	if w.err == nil {
+		w.err = w.commit(w.waiting)
 	}
-	position, err := w.index.add(p)
-	if err != nil {
-		return fmt.Errorf("product %q: %w", p.ID, err)
+	if w.err != nil {
+		return w.err
 	}
-	if p.HasKey || p.HasUnits {
-		w.keepSales(p, position)
-	}
-	if err := w.members.add(p.Places, position); err != nil {
-		return err
-	}
-	return w.out.err
+	batches := make([]*batch, max(workers, 1))
+	w.err = parallel.InOrder(ctx, workers, parts, func(worker, part int) error {
+		if batches[worker] == nil {
+			batches[worker] = w.newBatch()
+		}
+		b := batches[worker]
+		var refused error // even if fill drops it
+		err := fill(worker, part, func(p *Product) error {
+			if refused == nil {
+				refused = b.add(p)
+			}
+			return refused
+		})
+		return cmp.Or(err, refused)
+	}, func(worker, _ int) error { return w.commit(batches[worker]) })
+	return w.err
 }
 
-func (w *Writer) validate(p *Product) error {
-	if err := checkProductText(p); err != nil {
-		return err
-	}
-	if p.HasKey && !finite(p.Key) || p.HasUnits && p.Units > MaxUnits {
-		return fmt.Errorf("product %q: key %g is not finite, or %d units are above the limit of %d", p.ID, p.Key, p.Units, uint64(MaxUnits))
-	}
-	for _, place := range p.Places {
-		if uint64(place.List) >= uint64(len(w.tree.nodes)) {
-			return fmt.Errorf("product %q: there is no list number %d", p.ID, place.List)
+// commit writes a batch and empties it.
+func (w *Writer) commit(b *batch) (err error) {
+	text := b.text
+	for i := range b.products {
+		p := &b.products[i]
+		if p.position, err = w.index.addRecord(sortKey{p.hash, text[:p.idSize]}, text[:p.size], p.position); err != nil {
+			return fmt.Errorf("product %q: %w", text[:p.idSize], err)
 		}
-		if uint64(place.Rank)-1 >= w.tree.size(place.List) {
-			return w.tree.placeError(place.List, uint64(place.Rank), "is out of range")
-		}
-		if place.Previous > MaxProducts || place.Previous > 0 && w.header.Previous == "" {
-			return fmt.Errorf("product %q: previous rank %d is out of range, or the header names no previous version", p.ID, place.Previous)
-		}
+		text = text[p.size:]
 	}
-	return nil
+	if w.anyKey, w.anyUnits = w.anyKey || b.hasKeys, w.anyUnits || b.hasUnits; w.anyKey || w.anyUnits {
+		w.keepSales(b.products)
+	}
+	err = w.members.add(b.products, b.rows)
+	b.reset()
+	return cmp.Or(err, w.out.err)
 }
 
-func checkProductText(p *Product) error {
-	if err := checkText("product id", p.ID); err != nil || len(p.Title) == 0 {
-		return err
-	}
-	return checkText("title", p.Title)
-}
-
-func (w *Writer) keepSales(p *Product, position uint32) {
+func (w *Writer) keepSales(products []encoded) {
 	if w.sales == nil {
 		w.sales = memory.Scattered[sales](int(w.tree.ranked()))
 	}
-	if missing := int(position) + 1 - len(w.sales); missing > 0 {
-		w.sales = append(w.sales, make([]sales, missing)...)
+	w.sales = append(w.sales, make([]sales, len(w.index.offsetLow)-len(w.sales))...)
+	for i := range products {
+		p := &products[i]
+		if p.units >= math.MaxUint32 {
+			w.largeUnits[p.position] = p.units
+		}
+		w.sales[p.position] = sales{p.key, uint32(min(p.units, math.MaxUint32))}
 	}
-	units := storedUnits(p)
-	if units >= math.MaxUint32 {
-		w.largeUnits[position], units = units, math.MaxUint32
-	}
-	w.sales[position] = sales{storedKey(p), uint32(units)}
-	w.anyKey, w.anyUnits = w.anyKey || p.HasKey, w.anyUnits || p.HasUnits
 }
 
 // Finish completes the file and returns its version. Movers are given by list
@@ -155,6 +167,9 @@ func (w *Writer) Finish(movers []Movers) (version string, err error) {
 }
 
 func (w *Writer) finish(movers []Movers) (string, error) {
+	if err := w.commit(w.waiting); err != nil {
+		return "", err
+	}
 	if err := w.members.complete(); err != nil {
 		return "", err
 	}
@@ -173,9 +188,6 @@ func (w *Writer) finish(movers []Movers) (string, error) {
 }
 
 func (w *Writer) writeSales() {
-	if w.sales != nil {
-		w.sales = append(w.sales, make([]sales, int(w.index.products)-len(w.sales))...)
-	}
 	if w.anyKey {
 		keys := columnWriter{out: w.out}
 		for _, s := range w.sales {

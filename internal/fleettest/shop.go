@@ -124,16 +124,8 @@ func (s Shop) write(w io.Writer, hour int, previous *rankfile.File) (string, err
 		})
 	}
 	slices.SortFunc(products, func(a, b rankfile.Product) int { return cmp.Compare(rankfile.Hash(a.ID), rankfile.Hash(b.ID)) })
-	a, err := assemble.New(w, rankfile.Header{Name: s.Name, AsOf: Start.Add(time.Duration(hour) * time.Hour)}, categories, previous)
-	if err != nil {
-		return "", err
-	}
-	for i := range products {
-		if err := a.Add(&products[i]); err != nil {
-			return "", err
-		}
-	}
-	return a.Finish()
+	header := rankfile.Header{Name: s.Name, AsOf: Start.Add(time.Duration(hour) * time.Hour)}
+	return assemble.File{Header: header, Categories: categories, Previous: previous}.Write(w, products)
 }
 
 // HourOf returns the number of a version's hour.

@@ -46,22 +46,16 @@ func (r *Ranking) Encode(previous *rankfile.File) ([]byte, error) {
 			places[product] = append(places[product], rankfile.Place{List: uint32(number), Rank: uint32(i + 1)})
 		}
 	}
-	var out bytes.Buffer
-	a, err := assemble.New(&out, r.Header, categories, previous)
-	if err != nil {
-		return nil, err
-	}
+	var products []rankfile.Product
 	for _, id := range slices.SortedFunc(maps.Keys(places), byHash) {
 		p := r.Products[id]
-		err := a.Add(&rankfile.Product{
+		products = append(products, rankfile.Product{
 			ID: []byte(id), Title: []byte(p.Title), Places: places[id],
 			Key: p.Key, HasKey: p.HasKey, Units: p.Units, HasUnits: p.HasUnits,
 		})
-		if err != nil {
-			return nil, err
-		}
 	}
-	_, err = a.Finish()
+	var out bytes.Buffer
+	_, err := assemble.File{Header: r.Header, Categories: categories, Previous: previous}.Write(&out, products)
 	return out.Bytes(), err
 }
 

@@ -95,8 +95,7 @@ func (s *Shop) Unranked(at time.Time) (*ranking.Products, []rankfile.Category) {
 	}
 
 	lists, numbers := s.Lists()
-	var products ranking.Products
-	products.Grow(count, idBytes)
+	products := ranking.NewProducts(count, idBytes)
 	var leaves []int
 	for i := range parts {
 		slices.SortFunc(parts[i], func(a, b hashed) int { return cmp.Compare(a.hash, b.hash) })
@@ -110,7 +109,7 @@ func (s *Shop) Unranked(at time.Time) (*ranking.Products, []rankfile.Category) {
 		}
 		parts[i] = nil
 	}
-	return &products, lists
+	return products, lists
 }
 
 // WriteRankfile writes the ranking as of at: the bytes that salesrank rank makes

@@ -3,6 +3,7 @@
 package assemble
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"time"
@@ -10,44 +11,33 @@ import (
 	"github.com/salesrank/salesrank/rankfile"
 )
 
-// Assembler writes one rankfile.
-type Assembler struct {
-	writer *rankfile.Writer
+// MostWorkers is about as many as the part of writing that cannot be shared keeps up with.
+const MostWorkers = 6
 
-	previous *rankfile.File // nil if there is none, and then the rest is unused
-	oldList  []int32        // by list: its number in previous, or -1
-	oldRank  []uint32       // by that number: the rank of the product at hand
-	old      []rankfile.Place
-	relay    relay     // encodes beside the lookups, which cost about as much
-	movers   []contest // by list
+// A File is all of a rankfile but its products.
+type File struct {
+	Header     rankfile.Header
+	Categories []rankfile.Category
+	// Previous, if not nil, gives the file previous ranks and movers.
+	Previous *rankfile.File
 }
 
-// New starts a rankfile, as [rankfile.NewWriter] does. With a previous version,
-// which may be nil, the file has previous ranks and movers.
-func New(w io.Writer, h rankfile.Header, categories []rankfile.Category, previous *rankfile.File) (*Assembler, error) {
-	a := &Assembler{previous: previous}
-	h.Previous = ""
-	if previous != nil {
-		if err := checkPrevious(previous, h); err != nil {
+// Check refuses a header that cannot be written, or cannot follow Previous.
+func (f File) Check() error {
+	f.Categories = nil
+	_, err := f.newWriter(io.Discard)
+	return err
+}
+
+func (f File) newWriter(w io.Writer) (*rankfile.Writer, error) {
+	f.Header.Previous = ""
+	if f.Previous != nil {
+		if err := checkPrevious(f.Previous, f.Header); err != nil {
 			return nil, err
 		}
-		h.Previous = previous.Version()
-		a.oldList, a.oldRank = make([]int32, len(categories)), make([]uint32, len(previous.Categories()))
-		a.movers = make([]contest, len(categories))
-		for i, c := range categories {
-			a.oldList[i] = -1
-			if list, ok := previous.List(c.ID); ok {
-				a.oldList[i] = int32(list)
-			}
-		}
+		f.Header.Previous = f.Previous.Version()
 	}
-	var err error
-	out := &heldOutput{w: w}
-	if a.writer, err = rankfile.NewWriter(out, h, categories); err != nil {
-		return nil, err
-	}
-	a.relay = relay{writer: a.writer, out: out}
-	return a, nil
+	return rankfile.NewWriter(w, f.Header, f.Categories)
 }
 
 func checkPrevious(previous *rankfile.File, h rankfile.Header) error {
@@ -63,52 +53,46 @@ func checkPrevious(previous *rankfile.File, h rankfile.Header) error {
 	return nil
 }
 
-// Add takes the next product in ascending order of (hash, id), and leaves it as it is.
-// What is wrong with it may be reported by a later call.
-func (a *Assembler) Add(p *rankfile.Product) error {
-	if a.previous == nil {
-		return a.writer.Add(p)
-	}
-	places, err := a.relay.add(p)
-	if err != nil {
-		return err
-	}
-	// Both files are in hash order, so these lookups read the old one front to back.
-	old, err := a.previous.AppendPlaces(a.old[:0], string(p.ID))
-	if err != nil {
-		return fmt.Errorf("the previous version %s: %w", a.previous.Version(), err)
-	}
-	for _, place := range old {
-		a.oldRank[place.List] = place.Rank
-	}
-	for i := range places {
-		place := &places[i]
-		if int(place.List) >= len(a.oldList) {
-			continue // for the writer to refuse
+// Write writes the file with products in ascending order of (hash, id), and
+// returns its version. It sets the previous ranks in their places.
+func (f File) Write(w io.Writer, products []rankfile.Product) (version string, err error) {
+	return f.WriteParts(context.Background(), w, 1, 1, func(_, _ int, add func(*rankfile.Product) error) error {
+		for i := range products {
+			if err := add(&products[i]); err != nil {
+				return err
+			}
 		}
-		place.Previous = 0
-		if list := a.oldList[place.List]; list >= 0 {
-			place.Previous = a.oldRank[list]
-		}
-		if place.Previous == 0 || place.Rank < place.Previous {
-			a.movers[place.List].enter(*place)
-		}
-	}
-	for _, place := range old {
-		a.oldRank[place.List] = 0
-	}
-	a.old = old
-	return nil
+		return nil
+	})
 }
 
-// Finish completes the file and returns its version.
-func (a *Assembler) Finish() (version string, err error) {
-	if err := a.relay.flush(); err != nil {
+// WriteParts is Write for products that come as in [rankfile.Writer.AddParts].
+func (f File) WriteParts(ctx context.Context, w io.Writer, workers, parts int, fill func(worker, part int, add func(*rankfile.Product) error) error) (version string, err error) {
+	writer, err := f.newWriter(w)
+	if err != nil {
 		return "", err
 	}
-	movers := make([]rankfile.Movers, len(a.movers))
-	for list := range movers {
-		movers[list] = a.movers[list].result()
+	if f.Previous == nil {
+		if err := writer.AddParts(ctx, workers, parts, fill); err != nil {
+			return "", err
+		}
+		return writer.Finish(nil)
 	}
-	return a.writer.Finish(movers)
+	past := newPast(f.Previous, f.Categories)
+	readers := make([]*pastReader, workers)
+	for i := range readers {
+		readers[i] = past.newReader()
+	}
+	err = writer.AddParts(ctx, workers, parts, func(worker, part int, add func(*rankfile.Product) error) error {
+		return fill(worker, part, func(p *rankfile.Product) error {
+			if err := readers[worker].complete(p); err != nil {
+				return err
+			}
+			return add(p)
+		})
+	})
+	if err != nil {
+		return "", err
+	}
+	return writer.Finish(past.movers())
 }

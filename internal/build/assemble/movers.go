@@ -2,7 +2,10 @@ package assemble
 
 import (
 	"cmp"
+	"math"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/salesrank/salesrank/rankfile"
 )
@@ -35,19 +38,23 @@ type candidate struct {
 	rank uint32
 }
 
-// shortlist keeps the best candidates, whatever the order they come in.
+// shortlist keeps the best candidates, whatever the order they come in and from
+// whichever goroutine.
 type shortlist struct {
+	floor atomic.Uint64 // the bits of a gain below which there is no chance
+	mu    sync.Mutex
 	best  []candidate
-	floor float64 // a lesser gain has no chance
 }
 
 func (s *shortlist) offer(c candidate) {
-	if c.gain < s.floor {
+	if c.gain < math.Float64frombits(s.floor.Load()) {
 		return
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.best = append(s.best, c); len(s.best) == 2*moversKept {
 		s.trim()
-		s.floor = s.best[moversKept-1].gain
+		s.floor.Store(math.Float64bits(s.best[moversKept-1].gain))
 	}
 }
 

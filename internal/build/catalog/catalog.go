@@ -63,16 +63,13 @@ func (e Entry) AppendCategories(dst []uint32) []uint32 {
 	return dst
 }
 
-// Lookup costs two cache misses and no allocation.
-func (c *Catalog) Lookup(id []byte) Entry { return c.LookupHashed(rankfile.Hash(id), id) }
-
-// LookupHashed is Lookup for a caller that has rankfile.Hash(id). Calls in
-// ascending order of hash read memory in sequence.
-func (c *Catalog) LookupHashed(hash uint64, id []byte) Entry {
+// Lookup costs two cache misses and no allocation. Calls in ascending order of
+// hash read memory in sequence.
+func (c *Catalog) Lookup(id []byte) Entry {
 	if c == nil {
 		return Entry{}
 	}
-	number, order := shardOf(hash)
+	number, order := shardOf(rankfile.Hash(id))
 	s := &c.shards[number]
 	if s.products == 0 {
 		return Entry{}

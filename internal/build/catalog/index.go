@@ -9,67 +9,30 @@ import (
 	"math"
 	"runtime"
 	"slices"
-	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/salesrank/salesrank/internal/parallel"
 	"github.com/salesrank/salesrank/rankfile"
 )
 
-// A stage collects one goroutine's facts by shard, in chunks that are never copied.
-type stage struct {
-	open [shards][]byte
-	full [shards][][]byte
-}
-
-func (s *stage) add(f *fact) {
-	const largestChunk = 16 << 10
-	number, _ := shardOf(rankfile.Hash(f.id))
-	chunk := s.open[number]
-	if size := f.maxSize(); cap(chunk)-len(chunk) < size {
-		if len(chunk) > 0 {
-			s.full[number] = append(s.full[number], chunk)
-		}
-		chunk = make([]byte, 0, max(size, min(2*cap(chunk), largestChunk)))
-	}
-	s.open[number] = f.appendRecord(chunk)
-}
-
-// take moves a shard's records to the end of dst.
-func (s *stage) take(dst []byte, number int) []byte {
-	for _, chunk := range s.full[number] {
-		dst = append(dst, chunk...)
-	}
-	dst = append(dst, s.open[number]...)
-	s.full[number], s.open[number] = nil, nil
-	return dst
-}
-
 // index merges staged facts into the catalogue, on every core.
 func (c *Catalog) index(ctx context.Context, stages []*stage) error {
-	var next atomic.Int32
-	group, groupCtx := errgroup.WithContext(ctx)
-	indexers := make([]indexer, runtime.GOMAXPROCS(0))
-	for i := range indexers {
-		x := &indexers[i]
-		group.Go(func() error {
-			for n := int(next.Add(1)) - 1; n < shards && groupCtx.Err() == nil; n = int(next.Add(1)) - 1 {
-				x.input = x.input[:0]
-				for _, s := range stages {
-					x.input = s.take(x.input, n)
-				}
-				if len(x.input) == 0 {
-					continue
-				}
-				x.input = append(x.input, c.shards[n].records...)
-				if err := x.build(&c.shards[n]); err != nil {
-					return err
-				}
-			}
-			return groupCtx.Err()
-		})
+	for _, s := range stages {
+		s.flush()
 	}
-	if err := group.Wait(); err != nil {
+	indexers := make([]indexer, runtime.GOMAXPROCS(0))
+	err := parallel.Each(ctx, len(indexers), shards, func(worker, n int) error {
+		x := &indexers[worker]
+		x.input = x.input[:0]
+		for _, s := range stages {
+			x.input = s.take(x.input, n)
+		}
+		if len(x.input) == 0 {
+			return nil
+		}
+		x.input = append(x.input, c.shards[n].records...)
+		return x.build(&c.shards[n])
+	})
+	if err != nil {
 		return err
 	}
 	var inherited []*stage

@@ -94,7 +94,7 @@ type loader struct {
 func (l *loader) read(ctx context.Context, files []table.File, sinks []sink) error {
 	workers := make([]*worker, len(sinks))
 	for i, sink := range sinks {
-		workers[i] = &worker{loader: l, sink: sink, numbers: map[string]uint32{}}
+		workers[i] = &worker{loader: l, sink: sink}
 	}
 	var shopify shopifyProducts
 	err := table.Scan(ctx, files, l.schema, len(workers), func(i int, block *table.Block) error {
@@ -171,8 +171,8 @@ type worker struct {
 	table    *table.Table
 	platform platform
 
-	numbers    map[string]uint32 // its own copy, which needs no lock
-	categories []uint32          // of the row at hand
+	numbers    numbering // its own copy, which needs no lock
+	categories []uint32  // of the row at hand
 	path       []byte
 	fact       fact
 }
@@ -182,7 +182,7 @@ func (w *worker) addCategory(row *table.Row, category []byte) error {
 	if category = bytes.TrimSpace(category); len(category) == 0 {
 		return nil
 	}
-	number, ok := w.numbers[string(category)]
+	number, ok := w.numbers.get(category)
 	if !ok {
 		w.mu.Lock()
 		defer w.mu.Unlock()
@@ -194,7 +194,7 @@ func (w *worker) addCategory(row *table.Row, category []byte) error {
 			w.catalog.categories = append(w.catalog.categories, string(category))
 			w.loader.numbers[w.catalog.categories[number]] = number
 		}
-		w.numbers[w.catalog.categories[number]] = number
+		w.numbers.add(category, number)
 	}
 	w.categories = append(w.categories, number)
 	return nil

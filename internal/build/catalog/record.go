@@ -36,11 +36,6 @@ type fact struct {
 	flags             flags // hasParent and hasTitle follow from the fields
 }
 
-// maxSize is at least the length of the fact's record.
-func (f *fact) maxSize() int {
-	return len(f.id) + len(f.parent) + len(f.title) + (4+len(f.categories))*binary.MaxVarintLen32
-}
-
 func (f *fact) appendRecord(dst []byte) []byte {
 	flags, size := f.flags, 0
 	if len(f.parent) > 0 {

@@ -7,7 +7,8 @@ import (
 	"sync/atomic"
 
 	"github.com/cespare/xxhash/v2"
-	"golang.org/x/sync/errgroup"
+
+	"github.com/salesrank/salesrank/internal/parallel"
 )
 
 const logParts = 256
@@ -61,7 +62,7 @@ func (l *Log) Settle(ctx context.Context, buyerCap int64, account *Account, emit
 	}
 
 	var emitting sync.Mutex
-	err = inParallel(ctx, logParts, func(part int) error {
+	err = parallel.Each(ctx, runtime.GOMAXPROCS(0), logParts, func(_, part int) error {
 		events, err := DecodeEvents(nil, l.parts[part])
 		if err != nil {
 			return err
@@ -96,21 +97,4 @@ func (l *Log) Settle(ctx context.Context, buyerCap int64, account *Account, emit
 	account.enterFresh(rows)
 	l.wholeOrders = nil
 	return err
-}
-
-// inParallel does n jobs on every core, and stops at an error.
-func inParallel(ctx context.Context, n int, do func(job int) error) error {
-	workers, ctx := errgroup.WithContext(ctx)
-	var next atomic.Int64
-	for range runtime.GOMAXPROCS(0) {
-		workers.Go(func() error {
-			for job := int(next.Add(1)) - 1; job < n && ctx.Err() == nil; job = int(next.Add(1)) - 1 {
-				if err := do(job); err != nil {
-					return err
-				}
-			}
-			return ctx.Err()
-		})
-	}
-	return workers.Wait()
 }

@@ -5,10 +5,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"runtime"
 	"slices"
-	"sync"
+	"sync/atomic"
 
 	"github.com/salesrank/salesrank/internal/build/score"
+	"github.com/salesrank/salesrank/internal/parallel"
 	"github.com/salesrank/salesrank/rankfile"
 )
 
@@ -86,12 +88,10 @@ func (t *Totals) AddWindow(ctx context.Context, scale *score.Scale, read func(da
 
 // Sum merges what was added, on every core, and drops totals that come to nothing.
 func (t *Totals) Sum(ctx context.Context) error {
-	mergers := sync.Pool{New: func() any { return new(merger) }}
-	err := inParallel(ctx, totalsParts, func(part int) (err error) {
+	mergers := make([]merger, runtime.GOMAXPROCS(0))
+	err := parallel.Each(ctx, len(mergers), totalsParts, func(worker, part int) (err error) {
 		if len(t.added[part]) > 0 {
-			m := mergers.Get().(*merger)
-			defer mergers.Put(m)
-			t.Parts[part], err = m.merge(t.Parts[part], t.added[part])
+			t.Parts[part], err = mergers[worker].merge(t.Parts[part], t.added[part])
 			t.added[part] = nil
 		}
 		return err
@@ -111,7 +111,7 @@ func (t *Totals) Bytes() (n int) {
 // Rewrite lets change alter the key and units of each summed total, and drops
 // those for which it returns false. It calls change from every core.
 func (t *Totals) Rewrite(ctx context.Context, change func(*Total) (keep bool)) error {
-	return inParallel(ctx, totalsParts, func(part int) error {
+	return parallel.Each(ctx, runtime.GOMAXPROCS(0), totalsParts, func(_, part int) error {
 		c := cursor[[]byte]{rest: t.Parts[part]}
 		out := make([]byte, 0, len(c.rest))
 		for total := new(Total); c.more(); {
@@ -125,36 +125,40 @@ func (t *Totals) Rewrite(ctx context.Context, change func(*Total) (keep bool)) e
 }
 
 // Size returns how many summed totals there are, and the bytes of their products' ids.
-func (t *Totals) Size() (n, idBytes int) {
-	var total Total
-	for _, part := range t.Parts {
-		for c := (cursor[[]byte]{rest: part}); c.more(); n++ {
+func (t *Totals) Size(ctx context.Context) (n, idBytes int, err error) {
+	var totals, ids atomic.Int64
+	err = parallel.Each(ctx, runtime.GOMAXPROCS(0), totalsParts, func(_, part int) error {
+		var total Total
+		var n, idBytes int64
+		c := cursor[[]byte]{rest: t.Parts[part]}
+		for ; c.more(); n++ {
 			total.read(&c)
-			idBytes += len(total.Product)
+			idBytes += int64(len(total.Product))
 		}
-	}
-	return n, idBytes
+		totals.Add(n)
+		ids.Add(idBytes)
+		return c.err
+	})
+	return int(totals.Load()), int(ids.Load()), err
 }
 
-// Drain empties t, calling use with the summed totals of each product in turn.
-func (t *Totals) Drain(ctx context.Context, use func([]Total) error) error {
+// Drain empties one of t.Parts, calling use with the summed totals of each of
+// its products in turn. Several parts may be drained at once.
+func (t *Totals) Drain(part int, use func([]Total) error) error {
+	c := cursor[[]byte]{rest: t.Parts[part]}
+	t.Parts[part] = nil
 	var product []Total
-	for part := range t.Parts {
-		c := cursor[[]byte]{rest: t.Parts[part]}
-		t.Parts[part] = nil
-		for c.more() {
-			var total Total
-			total.read(&c)
-			if len(product) > 0 && !bytes.Equal(product[0].Product, total.Product) {
-				if err := use(product); err != nil {
-					return err
-				}
-				product = product[:0]
-			}
-			product = append(product, total)
+	for c.more() {
+		n := len(product)
+		product = append(product, Total{})
+		if product[n].read(&c); c.err != nil {
+			return c.err
 		}
-		if err := cmp.Or(c.err, ctx.Err()); err != nil {
-			return err
+		if n > 0 && !bytes.Equal(product[0].Product, product[n].Product) {
+			if err := use(product[:n]); err != nil {
+				return err
+			}
+			product = append(product[:0], product[n])
 		}
 	}
 	if len(product) == 0 {

@@ -8,11 +8,7 @@ import (
 
 	"github.com/salesrank/salesrank/internal/build/catalog"
 	"github.com/salesrank/salesrank/internal/build/count"
-	"github.com/salesrank/salesrank/internal/build/ranking"
-	"github.com/salesrank/salesrank/internal/build/score"
-	"github.com/salesrank/salesrank/internal/build/table"
 	"github.com/salesrank/salesrank/internal/build/tree"
-	"github.com/salesrank/salesrank/rankfile"
 )
 
 // A shelf says where products belong.
@@ -23,8 +19,9 @@ type shelf struct {
 
 	// Categories that rows name exist only if a ranked product takes them, so
 	// they are told apart in a tree of their own until then.
-	named *tree.Tree
-	cells map[string][]tree.Node // in named
+	named  *tree.Tree
+	cells  map[string][]tree.Node // in named
+	naming sync.Mutex             // guards those two, and tree
 }
 
 func (r *run) loadShelf(ctx context.Context) (*shelf, error) {
@@ -52,6 +49,11 @@ func (r *run) loadShelf(ctx context.Context) (*shelf, error) {
 
 // fromRows appends the categories in which a product's units sum above zero.
 func (s *shelf) fromRows(dst []uint32, totals []count.Total) ([]uint32, error) {
+	if len(totals) == 1 && len(totals[0].Category) == 0 {
+		return dst, nil
+	}
+	s.naming.Lock()
+	defer s.naming.Unlock()
 	units := make(map[tree.Node]int64)
 	for _, t := range totals {
 		if len(t.Category) == 0 {
@@ -100,102 +102,4 @@ func (s *shelf) rollUp(ctx context.Context, totals *count.Totals, excluded map[s
 		return err
 	}
 	return totals.Sum(ctx)
-}
-
-// rank ranks the window's products. It empties the shelf and the batch.
-func (r *run) rank(ctx context.Context, s *shelf) (*ranking.Ranking, error) {
-	r.Progress("scoring", 0, 0)
-	products, err := r.choose(ctx, s)
-	if err != nil {
-		return nil, err
-	}
-	categories, lists := s.tree.Categories()
-	products.Renumber(lists)
-	ranking.Reclaim(products.Len())
-
-	r.Progress("ranking", 0, 0)
-	ranked := ranking.Rank(products, categories, r.Rules.Measure)
-	r.summary.Products, r.summary.Lists = products.Len(), len(categories)
-	if first, ok := ranked.First(); ok && r.Rules.Measure == score.Decay {
-		r.summary.TopScore = first.Key.Float64() / r.scale.Divisor()
-		r.summary.Thin = r.summary.TopScore < float64(2*r.largeOrder())
-	}
-	return ranked, nil
-}
-
-// largeOrder is about the most that one order adds to a score.
-func (r *run) largeOrder() int64 {
-	if r.BuyerCap == 0 {
-		return count.DefaultBuyerCap
-	}
-	return min(r.BuyerCap, count.DefaultBuyerCap)
-}
-
-// choose returns the products that are to be ranked, with the tree's nodes for lists.
-func (r *run) choose(ctx context.Context, s *shelf) (*ranking.Products, error) {
-	totals, err := r.totals(ctx)
-	var titles map[string]title
-	if err == nil && r.Titles {
-		titles, err = r.titles(ctx)
-	}
-	if err == nil && s.catalog.HasVariants() {
-		err = s.rollUp(ctx, totals, r.batch.Exclude)
-	}
-	if err != nil {
-		return nil, err
-	}
-	r.batch.Clear()
-	defer func() { s.catalog = nil }()
-
-	products := new(ranking.Products)
-	products.Grow(totals.Size())
-	var lists []uint32
-	return products, totals.Drain(ctx, func(sums []count.Total) (err error) {
-		id := sums[0].Product
-		var key score.Key
-		var units int64
-		for i := range sums {
-			key, units = key.Add(sums[i].Key), units+sums[i].Units
-		}
-		switch {
-		case r.batch.Exclude[string(id)]:
-			return nil
-		case units > score.MaxUnits:
-			return fmt.Errorf("product %s has %d units in the window, and the limit is %d; correct its rows or leave it out with --exclude",
-				table.Quote(string(id)), units, int64(score.MaxUnits))
-		case !key.Positive() || units < r.Rules.MinUnits:
-			r.summary.TooFew++
-			return nil
-		case products.Len() == rankfile.MaxProducts:
-			return fmt.Errorf("more products sold than the limit of %d; raise --min-units", rankfile.MaxProducts)
-		}
-		entry := s.catalog.Lookup(id)
-		if entry.Inactive {
-			r.summary.Inactive++
-			return nil
-		} else if !entry.Known && s.catalog != nil {
-			r.summary.Unlisted++
-		}
-
-		lists = entry.AppendCategories(lists[:0])
-		for i, category := range lists {
-			lists[i] = uint32(s.listed[category])
-		}
-		if len(lists) == 0 {
-			if lists, err = s.fromRows(lists, sums); err != nil {
-				return fmt.Errorf("in the rows of product %s: %w", table.Quote(string(id)), err)
-			}
-		}
-		if len(lists) == 0 {
-			lists = append(lists, uint32(tree.Overall))
-		}
-		p := ranking.Product{ID: id, Key: key, Units: uint64(units), Lists: lists}
-		if r.Titles {
-			if p.Title = entry.Title; len(p.Title) == 0 {
-				p.Title = titles[string(id)].text
-			}
-		}
-		products.Add(p)
-		return nil
-	})
 }

@@ -6,183 +6,150 @@ import (
 	"context"
 	"io"
 	"slices"
-	"sync"
 
 	"github.com/salesrank/salesrank/internal/build/assemble"
 	"github.com/salesrank/salesrank/rankfile"
 )
 
-// batch is one partition's products, in the order of a rankfile.
-type batch struct {
-	products []rankfile.Product
-	places   []rankfile.Place
-	text     []byte // ids and titles
-	unscored int64
-	err      error
-}
-
-// write groups the partitions on the workers, and writes them on this goroutine.
-func (b *build) write(ctx context.Context, w io.Writer, header rankfile.Header) error {
-	out, err := assemble.New(w, header, b.categories, b.Previous)
-	if err != nil {
-		return err
+// write groups the partitions by product, and writes them.
+func (b *build) write(ctx context.Context, w io.Writer, file assemble.File) (err error) {
+	groupers := make([]grouper, min(b.workers, assemble.MostWorkers))
+	for i := range groupers {
+		groupers[i] = grouper{build: b, lastIn: make([]uint32, len(b.categories))}
 	}
-	var wg sync.WaitGroup
-	defer wg.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	ready := make([]chan *batch, min(b.workers, 8)) // the one writer keeps up with no more
-	for worker := range ready {
-		ready[worker] = make(chan *batch)
-		wg.Go(func() {
-			g := grouper{build: b, lastIn: make([]uint32, len(b.categories))}
-			var batches [2]batch // the writer is done with one once it takes the other
-			for turn := 0; worker+turn*len(ready) < partitions; turn++ {
-				next := &batches[turn%2]
-				next.err = g.group(worker+turn*len(ready), next)
-				select {
-				case ready[worker] <- next:
-				case <-ctx.Done():
-					return
-				}
-			}
-		})
-	}
-	for partition := range partitions {
+	file.Categories = b.categories
+	b.summary.Version, err = file.WriteParts(ctx, w, len(groupers), partitions, func(worker, partition int, add func(*rankfile.Product) error) error {
 		b.Progress("writing", int64(partition), partitions)
-		select {
-		case next := <-ready[partition%len(ready)]:
-			if err := b.writeBatch(out, next); err != nil {
-				return err
-			}
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+		return groupers[worker].addPartition(partition, add)
+	})
+	for _, g := range groupers {
+		b.summary.Products, b.summary.Unscored = b.summary.Products+g.written, b.summary.Unscored+g.unscored
 	}
-	b.summary.Version, err = out.Finish()
 	return cmp.Or(err, ctx.Err())
 }
 
-func (b *build) writeBatch(out *assemble.Assembler, next *batch) error {
-	if next.err != nil {
-		return next.err
-	}
-	for i := range next.products {
-		if err := out.Add(&next.products[i]); err != nil {
-			return err
-		}
-	}
-	b.summary.Products += int64(len(next.products))
-	b.summary.Unscored += next.unscored
-	return nil
-}
-
-// grouper turns partitions into batches, reusing its memory.
+// grouper turns rows into products, reusing its memory.
 type grouper struct {
 	*build
 	buffer   []byte
-	text     []byte
+	pieces   [][]byte
 	slots    []uint32 // a hash table of 1 + an index in products
 	products []product
 	places   []place
-	sorted   []sortable
+	order    []uint64 // the leading bits of a hash, then an index in products
+	grouped  []rankfile.Place
 	lastIn   []uint32 // by list: the serial of the last product found in it
 	serial   uint32
+
+	written, unscored int64
 }
 
 // product gathers what its rows say.
 type product struct {
 	hash      uint64
-	id, title span
-	rows      uint32 // later, where its next place goes
+	id, title []byte
+	rows      uint32
+	next      uint32 // where its next place goes
 	differ    has    // the figures on which its rows disagree
 	sales
 }
 
-type span struct {
-	start uint64
-	size  uint32
-}
-
-func (s span) of(text []byte) []byte { return text[s.start:][:s.size] }
-
 type place struct{ product, list, rank uint32 }
 
-type sortable struct {
-	hash    uint64
-	product uint32
+func (g *grouper) addPartition(partition int, add func(*rankfile.Product) error) (err error) {
+	g.pieces, err = g.rows.split(partition, &g.buffer, g.pieces)
+	for i := 0; i < len(g.pieces) && err == nil; i++ {
+		err = g.addPiece(g.pieces[i], add)
+	}
+	return err
 }
 
-func (g *grouper) group(partition int, out *batch) error {
-	g.text, g.products, g.places, g.sorted = out.text[:0], g.products[:0], g.places[:0], g.sorted[:0]
+func (g *grouper) addPiece(rows []byte, add func(*rankfile.Product) error) error {
+	g.products, g.places = g.products[:0], g.places[:0]
 	clear(g.slots)
-	if err := g.rows.each(partition, &g.buffer, g.add); err != nil {
-		return err
-	}
-	for i := range g.products {
-		g.sorted = append(g.sorted, sortable{g.products[i].hash, uint32(i)})
-	}
-	slices.SortFunc(g.sorted, func(a, b sortable) int {
-		if a.hash != b.hash {
-			return cmp.Compare(a.hash, b.hash)
-		}
-		return bytes.Compare(g.products[a.product].id.of(g.text), g.products[b.product].id.of(g.text))
-	})
+	eachRow(rows, g.take)
 
-	out.text, out.products, out.unscored = g.text, out.products[:0], 0
-	out.places = slices.Grow(out.places[:0], len(g.places))[:len(g.places)]
 	start := uint32(0)
-	for _, s := range g.sorted {
-		p := &g.products[s.product]
-		finished := rankfile.Product{ID: p.id.of(g.text), Title: p.title.of(g.text), Places: out.places[start : start+p.rows]}
-		if !g.OmitSales {
-			p.setSales(&finished)
-			out.unscored += int64(min(p.differ, 1))
-		}
-		out.products = append(out.products, finished)
-		p.rows, start = start, start+p.rows
+	for i := range g.products {
+		p := &g.products[i]
+		p.next, start = start, start+p.rows
 	}
+	g.grouped = slices.Grow(g.grouped[:0], len(g.places))[:len(g.places)]
 	for _, place := range g.places {
 		p := &g.products[place.product]
-		out.places[p.rows] = rankfile.Place{List: place.list, Rank: place.rank}
-		p.rows++
+		g.grouped[p.next] = rankfile.Place{List: place.list, Rank: place.rank}
+		p.next++
 	}
-	return g.check(out.products)
+
+	g.sort()
+	out := new(rankfile.Product)
+	for _, key := range g.order {
+		p := &g.products[uint32(key)]
+		*out = rankfile.Product{ID: p.id, Title: p.title, Places: g.grouped[p.next-p.rows : p.next]}
+		if !g.OmitSales {
+			p.setSales(out)
+			g.unscored += int64(min(p.differ, 1))
+		}
+		if err := g.check(out); err != nil {
+			return err
+		}
+		if err := add(out); err != nil {
+			return err
+		}
+	}
+	g.written += int64(len(g.products))
+	return nil
 }
 
-func (g *grouper) add(r *row) {
+// sort leaves the products' order in a rankfile in g.order.
+func (g *grouper) sort() {
+	g.order = g.order[:0]
+	for i := range g.products {
+		g.order = append(g.order, g.products[i].hash<<partitionBits>>32<<32|uint64(i))
+	}
+	slices.Sort(g.order)
+	for start, end := 0, 1; end <= len(g.order); end++ {
+		if end < len(g.order) && g.order[end]>>32 == g.order[start]>>32 {
+			continue
+		}
+		if end-start > 1 {
+			slices.SortFunc(g.order[start:end], func(x, y uint64) int {
+				a, b := &g.products[uint32(x)], &g.products[uint32(y)]
+				return cmp.Or(cmp.Compare(a.hash, b.hash), bytes.Compare(a.id, b.id))
+			})
+		}
+		start = end
+	}
+}
+
+func (g *grouper) take(r *row) {
 	index := g.find(r.product)
 	p := &g.products[index]
 	p.rows++
 	g.places = append(g.places, place{index, g.listOf[r.node], uint32(r.rank)})
-	if r.sales != p.sales {
+	if r.has != 0 && r.sales != p.sales {
 		p.merge(&r.sales)
 	}
 	// Of several titles the least is kept, so that row order does not matter.
-	if len(r.title) > 0 && (p.title.size == 0 || bytes.Compare(r.title, p.title.of(g.text)) < 0) {
-		p.title = g.keep(r.title)
+	if len(r.title) > 0 && (p.title == nil || bytes.Compare(r.title, p.title) < 0) {
+		p.title = r.title
 	}
-}
-
-func (g *grouper) keep(text []byte) span {
-	g.text = append(g.text, text...)
-	return span{uint64(len(g.text) - len(text)), uint32(len(text))}
 }
 
 // find returns a product's index, adding it if it is new.
 func (g *grouper) find(id []byte) uint32 {
-	if 2*len(g.products) >= len(g.slots) {
+	if 4*len(g.products) >= len(g.slots) {
 		g.grow()
 	}
 	hash, mask := rankfile.Hash(id), uint64(len(g.slots)-1)
 	for i := hash & mask; ; i = (i + 1) & mask {
 		slot := g.slots[i]
 		if slot == 0 {
-			g.products = append(g.products, product{hash: hash, id: g.keep(id)})
+			g.products = append(g.products, product{hash: hash, id: id})
 			g.slots[i] = uint32(len(g.products))
 			return g.slots[i] - 1
 		}
-		if p := &g.products[slot-1]; p.hash == hash && bytes.Equal(p.id.of(g.text), id) {
+		if p := &g.products[slot-1]; p.hash == hash && bytes.Equal(p.id, id) {
 			return slot - 1
 		}
 	}
@@ -228,22 +195,20 @@ func (p *product) setSales(out *rankfile.Product) {
 }
 
 // check refuses a product that is in one list twice, or in too many.
-func (g *grouper) check(products []rankfile.Product) error {
-	for i := range products {
-		p, twice := &products[i], noList
-		g.serial++
-		for _, place := range p.Places {
-			if g.lastIn[place.List] == g.serial {
-				twice = min(twice, place.List)
-			}
-			g.lastIn[place.List] = g.serial
+func (g *grouper) check(p *rankfile.Product) error {
+	twice := noList
+	g.serial++
+	for _, place := range p.Places {
+		if g.lastIn[place.List] == g.serial {
+			twice = min(twice, place.List)
 		}
-		if twice != noList {
-			return g.explainTwice(p.ID, g.nodeOf(twice))
-		}
-		if len(p.Places) > rankfile.MaxPlaces {
-			return errTooManyLists(p)
-		}
+		g.lastIn[place.List] = g.serial
+	}
+	if twice != noList {
+		return g.explainTwice(p.ID, g.nodeOf(twice))
+	}
+	if len(p.Places) > rankfile.MaxPlaces {
+		return errTooManyLists(p)
 	}
 	return nil
 }

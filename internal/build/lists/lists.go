@@ -88,8 +88,7 @@ type build struct {
 }
 
 // Build writes the rankfile of the lists in paths, which [table.Find] expands.
-// It reads opts.Previous on the calling goroutine only. After an error, what
-// was written is of no use.
+// After an error, what was written is of no use.
 func Build(ctx context.Context, w io.Writer, paths []string, opts Options) (Summary, error) {
 	if err := opts.Check(); err != nil {
 		return Summary{}, err
@@ -123,9 +122,9 @@ func (b *build) run(ctx context.Context, w io.Writer, paths []string) (err error
 	if b.tree, err = b.loadTree(metadata); err != nil {
 		return err
 	}
-	header := b.header(metadata)
+	file := assemble.File{Header: b.header(metadata), Previous: b.Previous}
 	// Refuse a wrong name, time or previous version now, not minutes from now.
-	if _, err := assemble.New(io.Discard, header, nil, b.Previous); err != nil {
+	if err := file.Check(); err != nil {
 		return err
 	}
 
@@ -137,7 +136,7 @@ func (b *build) run(ctx context.Context, w io.Writer, paths []string) (err error
 		return fmt.Errorf("there are no rows in %s", strings.Join(paths, ", "))
 	}
 	if seen&hasScore != 0 {
-		header.Divisor = 1 // it divides keys only
+		file.Header.Divisor = 1 // it divides keys only
 	}
 	if b.Renumber || slices.ContainsFunc(b.lists, func(l list) bool { return l.size > 0 && l.order != byRank }) {
 		if err := b.number(ctx); err != nil {
@@ -154,7 +153,7 @@ func (b *build) run(ctx context.Context, w io.Writer, paths []string) (err error
 		return err
 	}
 	b.warn()
-	err = b.write(ctx, w, header)
+	err = b.write(ctx, w, file)
 	if fault, ok := errors.AsType[*rankfile.PlaceError](err); ok {
 		return b.explainRanks(ctx, b.nodeOf(uint32(fault.List)))
 	}

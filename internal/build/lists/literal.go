@@ -54,16 +54,7 @@ func Write(w io.Writer, opts Options, literals []Literal) (version string, err e
 	slices.SortFunc(products, func(a, b rankfile.Product) int {
 		return cmp.Or(cmp.Compare(rankfile.Hash(a.ID), rankfile.Hash(b.ID)), bytes.Compare(a.ID, b.ID))
 	})
-	out, err := assemble.New(w, opts.header(Metadata{}), categories, opts.Previous)
-	if err != nil {
-		return "", err
-	}
-	for i := range products {
-		if err := out.Add(&products[i]); err != nil {
-			return "", err
-		}
-	}
-	return out.Finish()
+	return assemble.File{Header: opts.header(Metadata{}), Categories: categories, Previous: opts.Previous}.Write(w, products)
 }
 
 // literalTree reads a category that is given no parent as a path.

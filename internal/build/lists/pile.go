@@ -2,16 +2,16 @@ package lists
 
 import (
 	"context"
+	"encoding/binary"
+	"math/bits"
+	"slices"
 	"sync"
-	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/salesrank/salesrank/internal/parallel"
 	"github.com/salesrank/salesrank/rankfile"
 )
 
-// With this many, a partition of 240M rows is grouped within a few megabytes,
-// and the ends of a worker's chunks still fit in the cache.
+// With this many, the ends of a worker's chunks still fit in the cache.
 const (
 	partitionBits = 10
 	partitions    = 1 << partitionBits
@@ -20,6 +20,7 @@ const (
 func partitionOf(product []byte) int { return int(rankfile.Hash(product) >> (64 - partitionBits)) }
 
 // pile holds rows, partitioned by product and in no order within a partition.
+// Each has its length before it.
 type pile struct {
 	store
 	mu     sync.Mutex
@@ -54,12 +55,12 @@ func (p *piler) scatter() error {
 	records := p.records
 	for _, w := range p.waiting {
 		buffer := &p.buffers[w.partition]
-		if len(*buffer)+int(w.size) > cap(*buffer) {
+		if len(*buffer)+binary.MaxVarintLen16+int(w.size) > cap(*buffer) {
 			if err := p.makeRoom(int(w.partition)); err != nil {
 				return err
 			}
 		}
-		*buffer = append(*buffer, records[:w.size]...)
+		*buffer = appendText(*buffer, records[:w.size])
 		records = records[w.size:]
 	}
 	p.records, p.waiting = p.records[:0], p.waiting[:0]
@@ -114,18 +115,49 @@ func (p *piler) flush() error {
 
 // each visits a partition's rows. A row's texts last until visit returns.
 func (p *pile) each(partition int, buffer *[]byte, visit func(*row)) error {
-	var r row
 	for _, c := range p.chunks[partition] {
 		data, err := p.get(c, buffer)
 		if err != nil {
 			return err
 		}
-		for len(data) > 0 {
-			data = r.decode(data)
-			visit(&r)
-		}
+		eachRow(data, visit)
 	}
 	return nil
+}
+
+func eachRow(data []byte, visit func(*row)) {
+	for r := new(row); len(data) > 0; visit(r) {
+		var record []byte
+		record, data = cutText(data)
+		r.decode(record)
+	}
+}
+
+// split cuts a partition by the next bits of the hash into pieces that can be
+// grouped within a core's own cache. It reuses the memory of pieces.
+func (p *pile) split(partition int, buffer *[]byte, pieces [][]byte) ([][]byte, error) {
+	const pieceBytes, mostBits = 128 << 10, 10
+	size := 0
+	for _, c := range p.chunks[partition] {
+		size += c.size
+	}
+	pieceBits := min(bits.Len(uint(size/pieceBytes)), mostBits)
+	pieces = slices.Grow(pieces[:0], 1<<pieceBits)[:1<<pieceBits]
+	for i := range pieces {
+		pieces[i] = pieces[i][:0]
+	}
+	for _, c := range p.chunks[partition] {
+		data, err := p.get(c, buffer)
+		if err != nil {
+			return nil, err
+		}
+		for len(data) > 0 {
+			record, rest := cutText(data)
+			piece := &pieces[rankfile.Hash(productOf(record))<<partitionBits>>(64-pieceBits)]
+			*piece, data = append(*piece, data[:len(data)-len(rest)]...), rest
+		}
+	}
+	return pieces, nil
 }
 
 // evict moves the chunks that are in memory to disk.
@@ -146,18 +178,8 @@ func (p *pile) evict() (err error) {
 
 // eachPartition shares the partitions among the workers.
 func (b *build) eachPartition(ctx context.Context, stage string, visit func(worker, partition int) error) error {
-	g, ctx := errgroup.WithContext(ctx)
-	var taken atomic.Int64
-	for worker := range b.workers {
-		g.Go(func() error {
-			for n := taken.Add(1); n <= partitions && ctx.Err() == nil; n = taken.Add(1) {
-				b.Progress(stage, n, partitions)
-				if err := visit(worker, int(n-1)); err != nil {
-					return err
-				}
-			}
-			return ctx.Err()
-		})
-	}
-	return g.Wait()
+	return parallel.Each(ctx, b.workers, partitions, func(worker, partition int) error {
+		b.Progress(stage, int64(partition), partitions)
+		return visit(worker, partition)
+	})
 }

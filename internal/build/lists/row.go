@@ -63,12 +63,11 @@ func (s *sales) stored() float32 {
 
 // appendTo encodes the row in 10 to 25 bytes more than its product's id.
 func (r *row) appendTo(b []byte) []byte {
-	b = append(b, byte(r.has))
+	b = append(appendText(b, r.product), byte(r.has))
 	b = binary.AppendUvarint(b, uint64(r.node))
 	b = binary.AppendUvarint(b, r.rank)
 	b = binary.AppendUvarint(b, uint64(r.origin.file))
 	b = binary.AppendUvarint(b, r.origin.line)
-	b = appendText(b, r.product)
 	if r.has&(hasScore|hasKey) != 0 {
 		b = binary.LittleEndian.AppendUint64(b, r.key.Lo)
 	}
@@ -84,16 +83,20 @@ func (r *row) appendTo(b []byte) []byte {
 	return b
 }
 
-// decode reads the row that b starts with, and returns the rest. The row's
-// texts point into b.
-func (r *row) decode(b []byte) []byte {
+func productOf(record []byte) []byte {
+	product, _ := cutText(record)
+	return product
+}
+
+// decode reads a row, whose texts then point into b.
+func (r *row) decode(b []byte) {
 	var node, file uint64
+	r.product, b = cutText(b)
 	r.sales, r.title = sales{has: has(b[0])}, nil
 	node, b = cutNumber(b[1:])
 	r.rank, b = cutNumber(b)
 	file, b = cutNumber(b)
 	r.origin.line, b = cutNumber(b)
-	r.product, b = cutText(b)
 	r.node, r.origin.file = tree.Node(node), uint32(file)
 	if r.has&(hasScore|hasKey) != 0 {
 		r.key.Lo, b = binary.LittleEndian.Uint64(b), b[8:]
@@ -105,9 +108,8 @@ func (r *row) decode(b []byte) []byte {
 		r.units, b = cutNumber(b)
 	}
 	if r.has&hasTitle != 0 {
-		r.title, b = cutText(b)
+		r.title, _ = cutText(b)
 	}
-	return b
 }
 
 // cutNumber is binary.Uvarint for bytes that we wrote, small enough to inline.

@@ -6,9 +6,8 @@
 package ranking
 
 import (
-	"slices"
-
 	"github.com/salesrank/salesrank/internal/build/score"
+	"github.com/salesrank/salesrank/internal/memory"
 )
 
 // A Product is what ranking needs to know of one product.
@@ -55,21 +54,20 @@ func pack(lists []uint32) membership {
 // only returns the one list of a membership that has no other.
 func (m membership) only() (list uint32, ok bool) { return uint32(m), m>>countShift == 1 }
 
-// Grow makes room for n more products whose ids take idBytes in all.
-func (p *Products) Grow(n, idBytes int) {
-	p.ids.bytes = slices.Grow(p.ids.bytes, idBytes)
-	p.ids.ends = slices.Grow(p.ids.ends, n)
-	p.keys = slices.Grow(p.keys, n)
-	p.units = slices.Grow(p.units, n)
-	p.memberships = slices.Grow(p.memberships, n)
+// NewProducts returns no products, with room for n whose ids take idBytes in all.
+func NewProducts(n, idBytes int) *Products {
+	return &Products{
+		ids:         texts{memory.Scattered[byte](idBytes)[:0], memory.Scattered[int](n)[:0]},
+		keys:        memory.Scattered[score.Key](n)[:0],
+		units:       memory.Scattered[uint64](n)[:0],
+		memberships: memory.Scattered[membership](n)[:0],
+	}
 }
 
 // Add copies a product, whose id must be new.
 func (p *Products) Add(product Product) {
 	if len(product.Title) > 0 {
-		for len(p.titles.ends) < p.Len() {
-			p.titles.add(nil)
-		}
+		p.titles.pad(p.Len())
 		p.titles.add(product.Title)
 	}
 	p.ids.add(product.ID)
@@ -83,22 +81,42 @@ func (p *Products) Add(product Product) {
 	p.many = append(append(p.many, uint32(len(product.Lists))), product.Lists...)
 }
 
+// Take moves all of another's products to the end of p.
+func (p *Products) Take(from *Products) {
+	if len(from.titles.ends) > 0 {
+		p.titles.pad(p.Len())
+		p.titles.take(&from.titles)
+	}
+	p.ids.take(&from.ids)
+	for _, m := range from.memberships {
+		if m>>countShift == 0 {
+			m += membership(len(p.many))
+		}
+		p.memberships = append(p.memberships, m)
+	}
+	p.keys, p.units, p.many = append(p.keys, from.keys...), append(p.units, from.units...), append(p.many, from.many...)
+	from.keys, from.units, from.memberships, from.many = from.keys[:0], from.units[:0], from.memberships[:0], from.many[:0]
+}
+
 // Len returns the number of products.
 func (p *Products) Len() int { return len(p.keys) }
 
 // Renumber replaces each list number n by lists[n], for a caller who learns the
 // final numbers only after adding the products.
 func (p *Products) Renumber(lists []uint32) {
-	var held [listsHeld]uint32
-	for i, m := range p.memberships {
-		own := p.listsOf(m, &held)
-		for j, n := range own {
-			own[j] = lists[n]
+	inChunks(p.Len(), func(_, from, to int) {
+		var held [listsHeld]uint32
+		for i := from; i < to; i++ {
+			m := p.memberships[i]
+			own := p.listsOf(m, &held)
+			for j, n := range own {
+				own[j] = lists[n]
+			}
+			if m>>countShift != 0 {
+				p.memberships[i] = pack(own)
+			}
 		}
-		if m>>countShift != 0 {
-			p.memberships[i] = pack(own)
-		}
-	}
+	})
 }
 
 // listsOf returns the lists of a membership, in held if it holds them itself.
@@ -120,6 +138,20 @@ type texts struct {
 func (t *texts) add(text []byte) {
 	t.bytes = append(t.bytes, text...)
 	t.ends = append(t.ends, len(t.bytes))
+}
+
+// pad adds empty texts until there are n.
+func (t *texts) pad(n int) {
+	for len(t.ends) < n {
+		t.add(nil)
+	}
+}
+
+func (t *texts) take(from *texts) {
+	for _, end := range from.ends {
+		t.ends = append(t.ends, len(t.bytes)+end)
+	}
+	t.bytes, from.bytes, from.ends = append(t.bytes, from.bytes...), from.bytes[:0], from.ends[:0]
 }
 
 func (t *texts) at(i uint32) []byte {

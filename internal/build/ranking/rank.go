@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/salesrank/salesrank/internal/build/score"
+	"github.com/salesrank/salesrank/internal/memory"
 	"github.com/salesrank/salesrank/rankfile"
 )
 
@@ -68,7 +69,7 @@ func (r *Ranking) scatter(order []entry) {
 		r.Categories[list].Size = int(size)
 	}
 
-	r.ranks, r.starts = make([]uint32, rows), make([]int, len(order))
+	r.ranks, r.starts = memory.Scattered[uint32](rows), memory.Scattered[int](len(order))
 	inChunks(len(order), func(chunk, from, to int) {
 		walk, last, row, stretch := r.newWalker(), counts[chunk], firstRows[chunk], order[from:to]
 		for i := range stretch {

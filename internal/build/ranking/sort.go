@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/salesrank/salesrank/internal/build/score"
+	"github.com/salesrank/salesrank/internal/memory"
 )
 
 // An entry stands for a product in the sort, with one 64-bit word of what
@@ -56,14 +57,14 @@ func sortProducts(p *Products, measure score.Measure) []entry {
 	if measure == score.Window {
 		first = unitsField
 	}
-	entries := make([]entry, p.Len())
+	entries := memory.Scattered[entry](p.Len())
 	inChunks(len(entries), func(_, from, to int) {
 		for i := from; i < to; i++ {
 			entries[i].product = uint32(i)
 		}
 		s.load(entries[from:to], first)
 	})
-	s.sort(entries, make([]entry, len(entries)), first)
+	s.sort(entries, memory.Scattered[entry](len(entries)), first)
 	_ = s.workers.Wait() // none fails
 	return entries
 }

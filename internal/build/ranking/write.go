@@ -6,29 +6,24 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"runtime"
 	"runtime/debug"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/salesrank/salesrank/internal/build/assemble"
+	"github.com/salesrank/salesrank/internal/memory"
 	"github.com/salesrank/salesrank/rankfile"
 )
 
-const batchSize = 2048 // products
-
-// A batch is products made ready for the writer.
-type batch struct {
-	products []rankfile.Product
-	places   []rankfile.Place
-}
+// partSize is how many products a core encodes at a time.
+const partSize = 1 << 13
 
 // Write writes the ranking as a rankfile and returns its version. previous may
 // be nil. It is the last use of r: to make room for the writer, it keeps of each
 // key only what the file does.
 func (r *Ranking) Write(ctx context.Context, w io.Writer, header rankfile.Header, previous *rankfile.File) (string, error) {
 	order := r.products.hashOrder()
-	keys := make([]float32, r.products.Len())
+	keys := memory.Scattered[float32](r.products.Len())
 	inChunks(len(keys), func(_, from, to int) {
 		for i := from; i < to; i++ {
 			keys[i] = r.products.keys[i].Float32()
@@ -37,76 +32,47 @@ func (r *Ranking) Write(ctx context.Context, w io.Writer, header rankfile.Header
 	r.products.keys = nil
 	Reclaim(len(keys))
 
-	a, err := assemble.New(w, header, r.Categories, previous)
-	if err != nil {
-		return "", err
+	walkers := make([]*walker, min(runtime.GOMAXPROCS(0)+1, assemble.MostWorkers)) // one more, as one is mostly waiting its turn
+	for i := range walkers {
+		walkers[i] = r.newWalker()
 	}
-	const batches = 4
-	ready, free := make(chan *batch, batches), make(chan *batch, batches)
-	for range batches {
-		free <- new(batch)
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	var preparing errgroup.Group
-	defer func() { cancel(); _ = preparing.Wait() }()
-	preparing.Go(func() error {
-		defer close(ready)
-		walk := r.newWalker()
-		for from := 0; from < len(keys); from += batchSize {
-			select {
-			case b := <-free:
-				b.fill(walk, order, keys, from)
-				ready <- b
-			case <-ctx.Done():
-				return ctx.Err()
+	file := assemble.File{Header: header, Categories: r.Categories, Previous: previous}
+	return file.WriteParts(ctx, w, len(walkers), (len(keys)+partSize-1)/partSize, func(worker, part int, add func(*rankfile.Product) error) error {
+		var numbers [partSize]uint32
+		products := numbers[:min(partSize, len(keys)-part*partSize)]
+		for i := range products {
+			if products[i] = uint32(part*partSize + i); order != nil {
+				products[i] = order[products[i]]
 			}
 		}
-		return ctx.Err()
+		return walkers[worker].addAll(products, keys, add)
 	})
-	for b := range ready { // on the caller's goroutine, which may be guarding reads of previous
-		for i := range b.products {
-			p := &b.products[i]
-			if len(p.Places) > rankfile.MaxPlaces {
-				return "", fmt.Errorf("product %q is in %d lists, ancestors included; the limit is %d", p.ID, len(p.Places), rankfile.MaxPlaces)
-			}
-			if err := a.Add(p); err != nil {
-				return "", err
-			}
-		}
-		free <- b
-	}
-	if err := preparing.Wait(); err != nil {
-		return "", err
-	}
-	return a.Finish()
 }
 
-// fill takes the products from one place in the order on.
-func (b *batch) fill(walk *walker, order []uint32, keys []float32, from int) {
-	r, p := walk.Ranking, &walk.products
-	products := make([]uint32, min(batchSize, len(keys)-from))
-	for i := range products {
-		if products[i] = uint32(from + i); order != nil {
-			products[i] = order[from+i]
-		}
-	}
-	b.products, b.places = b.products[:0], b.places[:0]
-	var overall [batchSize]uint32
-	for i, product := range products { // a loop of its own, so that the cache misses overlap
-		overall[i] = r.ranks[r.starts[product]]
-	}
+// addAll passes some products to add.
+func (w *walker) addAll(products []uint32, keys []float32, add func(*rankfile.Product) error) error {
+	p := &w.products
+	out := &rankfile.Product{HasKey: !w.OmitSales, HasUnits: !w.OmitSales}
 	for i, product := range products {
-		first, ranks := len(b.places), r.ranks[r.starts[product]+1:]
-		b.places = append(b.places, rankfile.Place{List: r.overall, Rank: overall[i]})
-		for j, list := range walk.lists(p.memberships[product])[1:] {
-			b.places = append(b.places, rankfile.Place{List: list, Rank: ranks[j]})
+		if ahead := i + 8; ahead < len(products) {
+			start := w.starts[products[ahead]]
+			memory.Fetch(&w.ranks[start])
+			memory.Fetch(&w.ranks[min(start+5, len(w.ranks)-1)]) // about where its ranks end
 		}
-		out := rankfile.Product{ID: p.ids.at(product), Title: p.titles.at(product), Places: slices.Clip(b.places[first:])}
-		if !r.OmitSales {
-			out.Key, out.Units, out.HasKey, out.HasUnits = keys[product], p.units[product], true, true
+		lists, ranks := w.lists(p.memberships[product]), w.ranks[w.starts[product]:]
+		places := slices.Grow(out.Places[:0], len(lists))[:len(lists)]
+		for j, list := range lists {
+			places[j] = rankfile.Place{List: list, Rank: ranks[j]}
 		}
-		b.products = append(b.products, out)
+		out.ID, out.Title, out.Places, out.Key, out.Units = p.ids.at(product), p.titles.at(product), places, keys[product], p.units[product]
+		if len(places) > rankfile.MaxPlaces {
+			return fmt.Errorf("product %q is in %d lists, ancestors included; the limit is %d", out.ID, len(places), rankfile.MaxPlaces)
+		}
+		if err := add(out); err != nil {
+			return err
+		}
 	}
+	return nil
 }
 
 // hashOrder returns the products' numbers in a rankfile's order, or nil if they

@@ -1,4 +1,4 @@
-// Package memory holds all of rankfile's unsafe code: reads without a bounds
+// Package memory holds the unsafe code that speed asks for: reads without a bounds
 // check, and hints about memory that is about to be used. No hint changes a
 // result, and none can fault.
 package memory
