@@ -33,9 +33,9 @@ var mayImport = []struct {
 	room    string
 	imports []string
 }{
-	{"rankfile", nil},
+	{"rankfile", []string{"internal/memory", "internal/parallel"}},
 	{"internal/manifest", nil},
-	{"internal/build", []string{"rankfile", "internal/atomicfile"}},
+	{"internal/build", []string{"rankfile", "internal/atomicfile", "internal/memory", "internal/parallel"}},
 	{"builder", []string{"rankfile", "internal/build"}},
 	{"loader", []string{"rankfile", "internal/manifest", "internal/atomicfile"}},
 	{"client/clienttest", []string{"client", "loader", "rankfile", "builder", "internal/manifest", "internal/atomicfile"}},

@@ -94,41 +94,41 @@ func BenchmarkHour(b *testing.B) {
 	b.ReportMetric(float64(s.ledgerBytes())/1e9, "ledger-GB")
 }
 
-// BenchmarkFold feeds a ledger thirty days of orders. It reports the mean cost
-// of an hour on days 2 and 30, from opening the ledger to the end of the
-// compactions that the hour brings on, and the disk that the month takes. The
-// days between are folded whole, to save time.
+// BenchmarkFold feeds a ledger thirty days of orders, hour by hour, each in a
+// process of its own. It reports the mean cost of an hour on days 2 and 30, from
+// opening the ledger to the end of the compactions that the hour brings on, and
+// the disk that the month takes. A machine's speed drifts, so day 2 is folded
+// into a second ledger, in turns with day 30.
 func BenchmarkFold(b *testing.B) {
 	for b.Loop() {
-		s, generated := newWorkload(b, *monthSize)
-		rows, now := 0, workload.Evening.Truncate(24*time.Hour).Add(-30*24*time.Hour)
-		fold := func(hours int) cost {
-			for range hours {
-				s.generate(fmt.Sprintf("orders/%d.csv", now.Unix()), func(w io.Writer) error { return generated.WriteOrders(w, now) })
-				now = now.Add(time.Hour)
-			}
-			spent := s.measure(childRun{AsOf: now})
-			s.must(os.RemoveAll(s.Orders[0]))
-			s.must(os.Mkdir(s.Orders[0], 0o755))
-			return spent
+		old, generated := newWorkload(b, *monthSize)
+		young, first := newShop(b), workload.Evening.Truncate(24*time.Hour).Add(-30*24*time.Hour)
+		var hours [2][]cost // of the old ledger and the young one
+		fold := func(s *shop, costs *[]cost) {
+			now := first.Add(time.Duration(len(*costs)) * time.Hour)
+			name := fmt.Sprintf("orders/%d.csv", now.Unix())
+			s.generate(name, func(w io.Writer) error { return generated.WriteOrders(w, now) })
+			*costs = append(*costs, s.measure(childRun{AsOf: now.Add(time.Hour)}))
+			s.must(os.Remove(s.path(name)))
 		}
-		for day := 1; day <= 30; day++ {
-			if day != 2 && day != 30 {
-				fold(24)
-				continue
+		for hour := range 30 * 24 {
+			if fold(old, &hours[0]); hour >= 28*24 {
+				fold(young, &hours[1])
 			}
-			var total cost
-			for range 24 {
-				rows = len(generated.Orders(now))
-				hour := fold(1)
-				total.wall, total.cpu = total.wall+hour.wall, total.cpu+hour.cpu
-			}
-			b.ReportMetric(total.wall.Seconds()/24, fmt.Sprintf("day%d-s", day))
-			b.ReportMetric(total.cpu.Seconds()/24, fmt.Sprintf("day%d-cpu-s", day))
 		}
+		for name, costs := range map[string][]cost{"day2": hours[1][24:], "day30": hours[0][29*24:], "month": hours[0]} {
+			var wall, cpu, most time.Duration
+			for _, c := range costs {
+				wall, cpu, most = wall+c.wall, cpu+c.cpu, max(most, c.cpu)
+			}
+			b.ReportMetric(wall.Seconds()/float64(len(costs)), name+"-s")
+			b.ReportMetric(cpu.Seconds()/float64(len(costs)), name+"-cpu-s")
+			b.ReportMetric(most.Seconds(), name+"-most-cpu-s")
+		}
+		rows := len(generated.Orders(first.Add(29 * 24 * time.Hour)))
 		b.ReportMetric(0, "ns/op")
 		b.ReportMetric(float64(rows), "rows/hour")
-		b.ReportMetric(float64(s.ledgerBytes())/1e9, "ledger-GB")
-		b.ReportMetric(float64(s.ledgerBytes())/float64(rows*30*24), "bytes/row")
+		b.ReportMetric(float64(old.ledgerBytes())/1e9, "ledger-GB")
+		b.ReportMetric(float64(old.ledgerBytes())/float64(rows*30*24), "bytes/row")
 	}
 }

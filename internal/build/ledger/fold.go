@@ -1,10 +1,10 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -28,8 +28,7 @@ func (l *Ledger) Release(ctx context.Context, b *count.Batch) (rows int, err err
 	return rows, nil
 }
 
-// Fold commits a batch together with the State, and clears the batch. Its cost
-// follows the size of the batch, not that of the ledger.
+// Fold commits a batch together with the State, and clears the batch.
 func (l *Ledger) Fold(ctx context.Context, b *count.Batch) error {
 	fresh, err := b.Log.Drain()
 	if err != nil {
@@ -54,7 +53,10 @@ func (l *Ledger) Fold(ctx context.Context, b *count.Batch) error {
 	l.State.Newest, l.State.NewestTaken = max(l.State.Newest, b.Newest), max(l.State.NewestTaken, b.NewestTaken)
 	l.released = nil
 	b.Clear()
-	return l.commit(ctx, f.change)
+	if err := l.commit(ctx, f.change); err != nil {
+		return err
+	}
+	return l.thin(ctx, f.replaced)
 }
 
 func (l *Ledger) commit(ctx context.Context, c *change) error {
@@ -65,7 +67,7 @@ func (l *Ledger) commit(ctx context.Context, c *change) error {
 		err = l.store.commit(ctx, c)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot write the ledger %s: %w", l.dir, err)
+		return l.unwritable(err)
 	}
 	return nil
 }
@@ -82,9 +84,17 @@ type fold struct {
 	*change
 	commit int64
 
-	fresh  map[string][]count.Event // by order
-	old    map[string][]count.Event // by order: those above, and their neighbours
-	groups map[string][]byte        // by group, its orders
+	fresh    map[string][]count.Event // by order
+	old      map[string][]count.Event // by order: those above, and their neighbours
+	groups   map[string][]member      // the groups of the fresh orders, less those orders
+	replaced map[family]map[string]stored
+}
+
+// A member is an order in a group. Whenever an order is written so are its
+// groups, so they know its segment.
+type member struct {
+	order  string
+	commit int64
 }
 
 func byOrder(events []count.Event) map[string][]count.Event {
@@ -117,39 +127,53 @@ func appendGroups(groups []string, events []count.Event) []string {
 	return groups[:first+len(slices.Compact(groups[first:]))]
 }
 
-func (f *fold) load(ctx context.Context) (err error) {
-	f.old = make(map[string][]count.Event)
-	if err := f.loadOrders(ctx, f.old, slices.Collect(maps.Keys(f.fresh))); err != nil {
+func (f *fold) load(ctx context.Context) error {
+	f.old, f.groups = make(map[string][]count.Event), make(map[string][]member)
+	orders, err := f.find(ctx, orderFamily, slices.Collect(maps.Keys(f.fresh)))
+	if err := cmp.Or(err, f.remember(orders)); err != nil {
 		return err
 	}
-	var groups []string
+	var names []string
 	for order, events := range f.fresh {
-		groups = appendGroups(appendGroups(groups, events), f.old[order])
+		names = appendGroups(appendGroups(names, events), f.old[order])
 	}
-	if f.groups, err = f.store.getAll(ctx, buyerKind, groups); err != nil {
+	groups, err := f.find(ctx, groupFamily, names)
+	if err != nil {
 		return err
 	}
-	var neighbours []string
-	for _, list := range f.groups {
-		if neighbours, err = decodeNames(neighbours, list); err != nil {
+	f.replaced = map[family]map[string]stored{orderFamily: orders, groupFamily: groups}
+
+	byCommit := make(map[int64][]string)
+	for g, record := range groups {
+		members, err := decodeMembers(record.value)
+		if err != nil {
 			return err
 		}
+		f.groups[g] = slices.DeleteFunc(members, func(m member) bool { return f.fresh[m.order] != nil })
+		for _, m := range f.groups[g] {
+			byCommit[m.commit] = append(byCommit[m.commit], m.order)
+		}
 	}
-	return f.loadOrders(ctx, f.old, slices.DeleteFunc(neighbours, func(order string) bool { return f.fresh[order] != nil }))
+	neighbours, err := f.fetch(ctx, orderFamily, byCommit)
+	return cmp.Or(err, f.remember(neighbours))
 }
 
-// loadOrders adds to dst the events of those orders that the ledger has.
-func (l *Ledger) loadOrders(ctx context.Context, dst map[string][]count.Event, orders []string) error {
-	values, err := l.store.getAll(ctx, orderKind, orders)
-	for order, value := range values {
-		if dst[order], err = count.DecodeEvents(nil, value); err != nil {
-			break
+// remember adds orders to f.old, but for those that are forgotten and only wait
+// for their segment to go.
+func (f *fold) remember(orders map[string]stored) error {
+	for order, record := range orders {
+		events, err := count.DecodeEvents(nil, record.value)
+		if err != nil || len(events) == 0 {
+			return count.ErrDamaged
+		} else if newestHour(events) < f.State.Kept {
+			continue
 		}
-		for i := range dst[order] {
-			dst[order][i].Order = order
+		for i := range events {
+			events[i].Order = order
 		}
+		f.old[order] = events
 	}
-	return err
+	return nil
 }
 
 // settle adds to the batch's tallies the difference that the fresh events make.
@@ -183,42 +207,37 @@ func (f *fold) settle(ctx context.Context, b *count.Batch) error {
 	return nil
 }
 
-// storeOrders writes the orders that have fresh events, and their places in the
-// indexes by buyer and by time.
+// storeOrders writes a segment: the orders that have fresh events, and their groups.
 func (f *fold) storeOrders() {
-	growing := f.State.Positions.Growing()
-	joined := make(map[string][]byte, len(f.fresh)) // the groups that gain an order
-	byHour := make(map[int64][]byte)
-	var had, has []string
+	if len(f.fresh) == 0 {
+		return
+	}
+	orders, groups := make(map[string][]byte, len(f.fresh)), make(map[string][]byte, len(f.fresh))
+	for g, members := range f.groups {
+		for _, m := range members {
+			if f.old[m.order] != nil {
+				groups[g] = m.append(groups[g])
+			}
+		}
+	}
+	growing, newest := f.State.Positions.Growing(), f.State.Kept
+	var names []string
 	for order, fresh := range f.fresh {
-		old := f.old[order]
-		events := count.Compact(append(old, fresh...), func(source int64) bool { return growing[source] })
+		events := count.Compact(append(f.old[order], fresh...), func(source int64) bool { return growing[source] })
 		var value []byte
 		for _, e := range events {
 			e.Order = "" // the key has it
 			value = e.Append(value)
 		}
-		f.set(string(orderKind)+order, value)
-
-		had, has = appendGroups(had[:0], old), appendGroups(has[:0], fresh)
-		for _, g := range has {
-			if _, member := slices.BinarySearch(had, g); !member {
-				if joined[g] == nil {
-					joined[g] = f.groups[g]
-				}
-				joined[g] = appendName(joined[g], order)
-			}
-		}
-		if hour := newestHour(events); old == nil || hour != newestHour(old) {
-			byHour[hour] = appendName(byHour[hour], order)
+		orders[order], newest = value, max(newest, newestHour(events))
+		names = appendGroups(names[:0], events)
+		for _, g := range names {
+			groups[g] = member{order, f.commit}.append(groups[g])
 		}
 	}
-	for g, orders := range joined {
-		f.set(string(buyerKind)+g, orders)
-	}
-	for hour, orders := range byHour {
-		f.set(string(key(timeKind, hour, f.commit)), orders)
-	}
+	f.setRecords(f.commit, orderFamily, orders)
+	f.setRecords(f.commit, groupFamily, groups)
+	f.State.Segments = append(f.State.Segments, Segment{f.commit, len(orders) + len(groups), newest})
 }
 
 func newestHour(events []count.Event) int64 {
@@ -239,17 +258,20 @@ func (f *fold) storePages(kind byte, tallies *count.Tallies) {
 	}
 }
 
-func appendName(list []byte, name string) []byte {
-	return append(binary.AppendUvarint(list, uint64(len(name))), name...)
+func (m member) append(list []byte) []byte {
+	list = binary.AppendUvarint(binary.AppendUvarint(list, uint64(m.commit)), uint64(len(m.order)))
+	return append(list, m.order...)
 }
 
-func decodeNames(dst []string, list []byte) ([]string, error) {
+func decodeMembers(list []byte) (members []member, err error) {
 	for len(list) > 0 {
-		length, n := binary.Uvarint(list)
-		if n <= 0 || length > uint64(len(list)-n) {
+		commit, n := binary.Uvarint(list)
+		length, m := binary.Uvarint(list[max(n, 0):])
+		if n <= 0 || m <= 0 || length > uint64(len(list)-n-m) {
 			return nil, count.ErrDamaged
 		}
-		dst, list = append(dst, string(list[n:][:length])), list[n+int(length):]
+		list = list[n+m:]
+		members, list = append(members, member{string(list[:length]), int64(commit)}), list[length:]
 	}
-	return dst, nil
+	return members, nil
 }

@@ -4,16 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
-	"github.com/salesrank/salesrank/internal/build/count"
 	"github.com/salesrank/salesrank/internal/build/score"
 )
-
-// forgetAtOnce bounds the orders that one commit forgets, and so its memory. It
-// is a variable for the sake of tests.
-var forgetAtOnce = 1 << 20
 
 // Covers reports why the ledger cannot give a ranking as of a time, if it cannot.
 func (l *Ledger) Covers(rules score.Rules, asOf time.Time) error {
@@ -30,84 +24,40 @@ func (l *Ledger) Covers(rules score.Rules, asOf time.Time) error {
 
 // Finish ends a run that went well. It commits the State, and forgets the orders
 // whose newest row is more than twice the window before asOf, with the units of
-// that time. It then waits for the database to tidy itself.
+// that time. A segment leaves the disk once it and those before it hold no other
+// orders. Finish then waits for the database to tidy itself.
 func (l *Ledger) Finish(ctx context.Context, rules score.Rules, asOf time.Time) error {
 	l.State.AsOf, l.State.Window = asOf.Unix(), max(l.State.Window, rules.Window)
 	// A mistyped --at, years ahead, must not empty the ledger.
 	present := min(asOf.Unix(), max(time.Now().Unix(), l.State.NewestTaken))
 	l.State.Kept = max(l.State.Kept, score.Hour(present)-2*24*int64(l.State.Window))
 	l.State.Positions.Forget(l.State.Kept * 3600)
-	for more := true; more; {
-		c := newChange()
-		var err error
-		if more, err = l.forgetOrders(ctx, c); err == nil {
-			err = errors.Join(l.forgetPages(ctx, c, unitsKind), l.forgetPages(ctx, c, titleKind))
-		}
-		if err != nil {
-			return l.damaged(err)
-		}
-		if err := l.commit(ctx, c); err != nil {
-			return err
+	for len(l.State.Segments) > 0 && l.State.Segments[0].Newest < l.State.Kept {
+		l.State.Segments = l.State.Segments[1:]
+	}
+	if err := l.commit(ctx, newChange()); err != nil {
+		return err
+	}
+
+	first, day := l.State.Commit, score.Day(l.State.Kept)
+	if len(l.State.Segments) > 0 {
+		first = l.State.Segments[0].Commit
+	}
+	for _, end := range [][]byte{key(segmentKind, first), key(unitsKind, day), key(titleKind, day)} {
+		if err := l.dropBefore(ctx, end); err != nil {
+			return l.unwritable(err)
 		}
 	}
 	l.store.settle(ctx)
 	return nil
 }
 
-var errEnough = errors.New("enough has been read")
-
-func (l *Ledger) forgetPages(ctx context.Context, c *change, kind byte) error {
-	end := key(kind, score.Day(l.State.Kept))
-	err := l.store.scan(ctx, key(kind), end, func(_, _ []byte) error { return errEnough })
-	if errors.Is(err, errEnough) {
-		c.deleteBefore(end)
-		return nil
+// dropBefore removes the keys of one kind that are before end, if there are any.
+func (l *Ledger) dropBefore(ctx context.Context, end []byte) error {
+	errSome := errors.New("there are some")
+	err := l.store.scan(ctx, end[:1], end, func(_, _ []byte) error { return errSome })
+	if errors.Is(err, errSome) {
+		return l.store.replace(ctx, end[:1], end, newChange())
 	}
 	return err
-}
-
-// forgetOrders removes old orders and their places in the indexes, and reports
-// whether there are more.
-func (l *Ledger) forgetOrders(ctx context.Context, c *change) (more bool, err error) {
-	var due []string
-	err = l.store.scan(ctx, key(timeKind), key(timeKind, l.State.Kept), func(k, list []byte) (err error) {
-		if len(due) >= forgetAtOnce {
-			return errEnough
-		}
-		c.deleteBefore(append(slices.Clone(k), 0))
-		due, err = decodeNames(due, list)
-		return err
-	})
-	if more = errors.Is(err, errEnough); err != nil && !more {
-		return false, err
-	}
-	orders := make(map[string][]count.Event)
-	if err := l.loadOrders(ctx, orders, due); err != nil {
-		return false, err
-	}
-
-	var groups []string
-	for order, events := range orders {
-		if newestHour(events) >= l.State.Kept { // it has a later entry in the index
-			delete(orders, order)
-			continue
-		}
-		c.set(string(orderKind)+order, nil)
-		groups = appendGroups(groups, events)
-	}
-	lists, err := l.store.getAll(ctx, buyerKind, groups)
-	for g, list := range lists {
-		members, err := decodeNames(nil, list)
-		if err != nil {
-			return false, err
-		}
-		var rest []byte
-		for _, order := range members {
-			if orders[order] == nil {
-				rest = appendName(rest, order)
-			}
-		}
-		c.set(string(buyerKind)+g, rest)
-	}
-	return more, err
 }

@@ -10,11 +10,12 @@
 // The database's keys begin with a letter for their kind, and numbers in them
 // are big-endian:
 //
-//	b buyer+product       the orders in which that buyer has that product
+//	c commit g group      the orders in which one buyer has one product
+//	c commit o order      the order's events
+//	c commit G hash       a page of the hashes of that commit's groups, from this one on
+//	c commit O hash       the same for its orders
 //	m                     the State, as JSON
 //	n day commit page     titles
-//	o order               the order's events
-//	t hour commit         the orders whose newest event was then in that hour
 //	u day commit page     tallies: that commit's changes to the day's units
 //	w hour commit         rows that wait for a later as-of time
 //
@@ -90,6 +91,8 @@ type State struct {
 	Window int `json:"window"`
 	// Kept is the first hour that has not been forgotten.
 	Kept int64 `json:"kept"`
+	// Segments holds the commits whose orders are still on the disk, oldest first.
+	Segments []Segment `json:"segments"`
 
 	// Counted says what "salesrank count" has written: the commits up to this
 	// one, which reach up to this hour.
@@ -236,6 +239,10 @@ func (l *Ledger) rebuild() string {
 
 func (l *Ledger) damaged(err error) error {
 	return fmt.Errorf("cannot read the ledger %s: %w; if it is damaged, %s", l.dir, err, l.rebuild())
+}
+
+func (l *Ledger) unwritable(err error) error {
+	return fmt.Errorf("cannot write the ledger %s: %w", l.dir, err)
 }
 
 // Disguiser returns the function that turns a buyer's id into its keyed hash.

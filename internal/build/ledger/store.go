@@ -16,20 +16,18 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
-	"golang.org/x/sync/errgroup"
+
+	"github.com/salesrank/salesrank/internal/parallel"
 )
 
 // The kinds of key.
 const (
-	buyerKind   = 'b'
+	segmentKind = 'c'
 	stateKind   = 'm'
 	titleKind   = 'n'
-	orderKind   = 'o'
-	timeKind    = 't'
 	unitsKind   = 'u'
 	waitingKind = 'w'
 )
@@ -83,8 +81,11 @@ func (s *store) open() (err error) {
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		DisableWAL:         true,
 		CacheSize:          64 << 20,
-		// An hour's keys overlap all the others, so merging it rewrites the whole
-		// level below. Keep that level small, and merge about 16 commits at once.
+		// They would be read from every table at each opening, and serve only
+		// deletions by tombstone.
+		DisableTableStats: true,
+		// Late refunds make a commit's tallies overlap those of earlier days. Keep
+		// the level that they are merged with small, and merge about 16 commits at once.
 		LBaseMaxBytes:         64 << 20,
 		L0CompactionThreshold: 32,
 		L0StopWritesThreshold: 128,
@@ -94,8 +95,6 @@ func (s *store) open() (err error) {
 		},
 	}
 	s.options.TargetFileSizes[0] = 16 << 20
-	// Nearly every order and buyer that a run looks up is new, and a filter says so.
-	s.options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	s.options.ApplyCompressionSettings(func() pebble.DBCompressionSettings {
 		return pebble.UniformDBCompressionSettings(sstable.SnappyCompression)
 	})
@@ -151,109 +150,97 @@ func (s *store) scan(ctx context.Context, lower, upper []byte, use func(key, val
 	return errors.Join(err, it.Close())
 }
 
-// getAll returns the values of the keys of one kind that exist. It looks them
-// up in order, so that it reads each table's filter and each block once.
-func (s *store) getAll(ctx context.Context, kind byte, names []string) (map[string][]byte, error) {
-	slices.Sort(names)
-	values := make([][]byte, len(names))
-	workers, ctx := errgroup.WithContext(ctx)
-	for parts, part := runtime.GOMAXPROCS(0), 0; part < parts; part++ {
-		from, to := len(names)*part/parts, len(names)*(part+1)/parts
-		workers.Go(func() error {
-			it, err := s.db.NewIter(&pebble.IterOptions{UseL6Filters: true})
-			if err != nil {
-				return err
-			}
-			k := []byte{kind}
-			for i := from; i < to && err == nil; i++ {
-				k = append(k[:1], names[i]...)
-				if it.SeekPrefixGE(k) {
-					values[i], err = it.ValueAndErr()
-					values[i] = bytes.Clone(values[i])
-				} else if err = it.Error(); err == nil && i%1024 == 0 {
-					err = ctx.Err()
-				}
-			}
-			return errors.Join(err, it.Close())
-		})
-	}
-	if err := workers.Wait(); err != nil {
+// getAll returns the values of those keys, each a prefix and a name, that exist.
+// It looks them up in order, so that it reads each block once.
+func (s *store) getAll(prefix []byte, names []string) (map[string][]byte, error) {
+	end := slices.Clone(prefix)
+	end[len(end)-1]++
+	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: prefix, UpperBound: end})
+	if err != nil {
 		return nil, err
 	}
-	found := make(map[string][]byte)
-	for i, value := range values {
-		if value != nil {
-			found[names[i]] = value
+	slices.Sort(names)
+	found, k := make(map[string][]byte), slices.Clone(prefix)
+	for _, name := range names {
+		if k = append(k[:len(prefix)], name...); !it.SeekGE(k) {
+			break // there are no more, or Close says what failed
+		} else if !bytes.Equal(it.Key(), k) {
+			continue
 		}
+		value, err := it.ValueAndErr()
+		if err != nil {
+			return nil, errors.Join(err, it.Close())
+		}
+		found[name] = bytes.Clone(value)
 	}
-	return found, nil
+	return found, it.Close()
 }
 
-// A change is the writes of one commit, by kind of key. A kind may have a range
-// deleted or have keys written, not both.
-type change struct {
-	writes  map[byte][]write
-	deletes map[byte][]byte // the key before which all of a kind go
-}
+// A change is the writes of one commit, by kind of key.
+type change struct{ writes map[byte][]write }
 
 type write struct {
 	key   string
 	value []byte // nil deletes the key
 }
 
-func newChange() *change {
-	return &change{writes: make(map[byte][]write), deletes: make(map[byte][]byte)}
-}
+func newChange() *change { return &change{writes: make(map[byte][]write)} }
 
 func (c *change) set(key string, value []byte) {
 	c.writes[key[0]] = append(c.writes[key[0]], write{key, value})
 }
 
-func (c *change) deleteBefore(key []byte) { c.deletes[key[0]] = key }
-
-// commit makes a change durable, whole or not at all. Each kind gets tables of
-// its own, so that those which only grow at their end are never compacted with
-// those that are written all over.
+// commit makes a change durable, whole or not at all.
 func (s *store) commit(ctx context.Context, c *change) error {
+	return s.withTables(ctx, c, func(paths []string) error { return s.db.Ingest(ctx, paths) })
+}
+
+// replace is commit for a change that takes the place of all the keys from lower
+// up to upper. It frees their tables at once.
+func (s *store) replace(ctx context.Context, lower, upper []byte, c *change) error {
+	span := pebble.KeyRange{Start: lower, End: upper}
+	if len(c.writes) == 0 {
+		return s.db.Excise(ctx, span)
+	}
+	return s.withTables(ctx, c, func(paths []string) error {
+		_, err := s.db.IngestAndExcise(ctx, paths, nil, nil, span)
+		return err
+	})
+}
+
+// withTables writes a change as sorted tables. Each kind gets tables of its own,
+// so that those which overlap no earlier ones are never compacted.
+func (s *store) withTables(ctx context.Context, c *change, use func(paths []string) error) error {
 	dir := filepath.Join(s.dir, incomingDir)
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
+	var tables [][]write
 	var paths []string
-	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	addTable := func(fill func(*sstable.Writer) error) {
-		path := filepath.Join(dir, fmt.Sprintf("%d.sst", len(paths)))
-		paths = append(paths, path)
-		workers.Go(func() error { return s.writeTable(path, fill) })
-	}
-	for kind, end := range c.deletes {
-		addTable(func(w *sstable.Writer) error { return w.DeleteRange([]byte{kind}, end) })
-	}
 	for _, writes := range c.writes {
 		slices.SortFunc(writes, func(a, b write) int { return strings.Compare(a.key, b.key) })
 		for start, end, size := 0, 1, 0; end <= len(writes); end++ {
 			if size += len(writes[end-1].key) + len(writes[end-1].value); size >= tableBytes || end == len(writes) {
-				part := writes[start:end]
-				addTable(func(w *sstable.Writer) error { return writeAll(w, part) })
+				tables, paths = append(tables, writes[start:end]), append(paths, filepath.Join(dir, fmt.Sprintf("%d.sst", len(paths))))
 				start, size = end, 0
 			}
 		}
 	}
-	if err := errors.Join(workers.Wait(), ctx.Err()); err != nil {
+	err := parallel.Each(ctx, runtime.GOMAXPROCS(0), len(tables), func(_, i int) error { return s.writeTable(paths[i], tables[i]) })
+	if err != nil {
 		return err
 	}
-	return s.db.Ingest(ctx, paths)
+	return use(paths)
 }
 
-func (s *store) writeTable(path string, fill func(*sstable.Writer) error) error {
+func (s *store) writeTable(path string, writes []write) error {
 	f, err := vfs.Default.Create(path, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return err
 	}
 	w := sstable.NewWriter(objstorageprovider.NewFileWritable(f), s.options.MakeWriterOptions(0, s.db.TableFormat()))
-	return errors.Join(fill(w), w.Close()) // which syncs
+	return errors.Join(writeAll(w, writes), w.Close()) // which syncs
 }
 
 func writeAll(w *sstable.Writer, writes []write) (err error) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"io"
 	"math"
@@ -77,7 +76,7 @@ func (l *Ledger) Totals(ctx context.Context, rules score.Rules, asOf time.Time) 
 	if moved || added*200 > totals.Bytes() {
 		s := snapshot{Format, l.State.Commit, int64(rules.HalfLife), int64(rules.Window), asOf.Unix()}
 		if err := l.writeSnapshot(s, totals); err != nil {
-			return nil, fmt.Errorf("cannot write the ledger %s: %w", l.dir, err)
+			return nil, l.unwritable(err)
 		}
 	}
 	return totals, nil
