@@ -160,8 +160,6 @@ func (w *risingWriter) add(position uint32) {
 	w.index++
 }
 
-func (w *risingWriter) writeTo(out *frameWriter) {
-	out.write(w.low.drain())
-	out.write(w.ones)
-	out.write(w.sampled.drain())
+func (w *risingWriter) appendTo(dst []byte) []byte {
+	return append(append(append(dst, w.low.drain()...), w.ones...), w.sampled.drain()...)
 }

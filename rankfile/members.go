@@ -1,9 +1,11 @@
 package rankfile
 
 import (
+	"context"
 	"slices"
 
 	"github.com/salesrank/salesrank/internal/memory"
+	"github.com/salesrank/salesrank/internal/parallel"
 )
 
 // members turns products with ranks, which come in hash order, into lists.
@@ -14,6 +16,7 @@ type members struct {
 	starts []uint64 // of each list among all rows, and their end
 	slots  []uint32 // by row: position+1; the overall list, which is implicit, has none
 	ranked []uint64 // a bit for each overall rank that was seen
+	filled int      // slots
 }
 
 // rows are some products' ranks in the lists other than overall.
@@ -54,11 +57,11 @@ func (m *members) add(products []encoded, r rows) error {
 			memory.Fetch(&slots[r.slots[ahead]])
 		}
 		if slots[slot] != 0 {
-			next, _ := slices.BinarySearch(m.starts, slot+1)
-			return m.tree.placeError(uint32(next-1), slot-m.starts[next-1]+1, "is tied")
+			return m.slotError(slot, "is tied")
 		}
 		slots[slot] = products[r.owners[i]].position + 1
 	}
+	m.filled += len(r.slots)
 	return nil
 }
 
@@ -71,44 +74,77 @@ func (m *members) complete() error {
 			return m.tree.placeError(m.tree.overall, position+1, "is missing")
 		}
 	}
-	for list := range uint32(len(m.tree.nodes)) {
-		if hole := slices.Index(m.list(list), 0); hole >= 0 {
-			return m.tree.placeError(list, uint64(hole)+1, "is missing")
-		}
+	if m.filled < len(m.slots) {
+		return m.slotError(uint64(slices.Index(m.slots, 0)), "is missing")
 	}
 	return nil
 }
 
-func (m *members) writeTo(out *frameWriter, products uint64) {
+func (m *members) slotError(slot uint64, problem string) error {
+	next, _ := slices.BinarySearch(m.starts, slot+1)
+	return m.tree.placeError(uint32(next-1), slot-m.starts[next-1]+1, problem)
+}
+
+// writeTo writes the lists, which the workers encode a stretch at a time.
+func (m *members) writeTo(out *frameWriter, products uint64, workers int) {
+	const stretchRows = 1 << 18
+	ends := []uint32{0} // of the stretches of lists
+	for list := range uint32(len(m.tree.nodes)) {
+		if int(list) == len(m.tree.nodes)-1 || m.starts[list+1]-m.starts[ends[len(ends)-1]] >= stretchRows {
+			ends = append(ends, list+1)
+		}
+	}
 	forms := make([]byte, len(m.tree.nodes))
-	for list := range uint32(len(forms)) {
-		switch {
-		case list == m.tree.overall:
-			forms[list] = listImplicit
-		case slices.IsSorted(m.list(list)):
-			forms[list] = listRising
-		default:
-			forms[list] = listPacked
+	_ = parallel.Each(context.Background(), workers, len(ends)-1, func(_, stretch int) error {
+		for list := ends[stretch]; list < ends[stretch+1]; list++ {
+			forms[list] = m.formOf(list)
 		}
-	}
+		return nil
+	})
 	out.write(forms)
-	var rising risingWriter
-	var packed bitWriter
-	for list, form := range forms {
-		slots := m.list(uint32(list))
-		switch form {
-		case listRising:
-			rising.start(uint64(len(slots)), products)
-			for _, slot := range slots {
-				rising.add(slot - 1)
-			}
-			rising.writeTo(out)
-		case listPacked:
-			for _, slot := range slots {
-				packed.put(uint64(slot-1), widthBelow(products))
-			}
-			out.write(packed.drain())
+
+	encoders := make([]listEncoder, workers)
+	_ = parallel.InOrder(context.Background(), workers, len(ends)-1, func(worker, stretch int) error {
+		e := encoders[worker] // a copy, which shares no cache line with another's
+		for list := ends[stretch]; list < ends[stretch+1]; list++ {
+			e.add(m.list(list), forms[list], products)
 		}
-	}
+		encoders[worker] = e
+		return nil
+	}, func(worker, _ int) error {
+		out.write(encoders[worker].encoded.drain())
+		return nil
+	})
 	out.endSection(tagLists)
+}
+
+func (m *members) formOf(list uint32) byte {
+	switch {
+	case list == m.tree.overall:
+		return listImplicit
+	case slices.IsSorted(m.list(list)):
+		return listRising
+	}
+	return listPacked
+}
+
+type listEncoder struct {
+	rising  risingWriter
+	encoded bitWriter
+}
+
+func (e *listEncoder) add(slots []uint32, form byte, products uint64) {
+	switch form {
+	case listRising:
+		e.rising.start(uint64(len(slots)), products)
+		for _, slot := range slots {
+			e.rising.add(slot - 1)
+		}
+		e.encoded.buf = e.rising.appendTo(e.encoded.buf)
+	case listPacked:
+		for _, slot := range slots {
+			e.encoded.put(uint64(slot-1), widthBelow(products))
+		}
+		e.encoded.pad()
+	}
 }

@@ -193,6 +193,7 @@ func rewriteLists(m *movement, out *frameWriter) error {
 	out.write(forms)
 
 	var w risingWriter
+	var encoded []byte
 	products, buf, fits := m.target.ranked(), make([]uint32, 256), true
 	for list := range m.shifts {
 		s := &m.shifts[list]
@@ -231,7 +232,8 @@ func rewriteLists(m *movement, out *frameWriter) error {
 			return errList
 		}
 		putUpTo(noPosition)
-		w.writeTo(out)
+		encoded = w.appendTo(encoded[:0])
+		out.write(encoded)
 	}
 	out.endSection(tagLists)
 	return nil

@@ -26,6 +26,7 @@ type Writer struct {
 	index   *indexWriter
 	members *members
 	waiting *batch // what Add has taken
+	workers int    // that Finish may use
 
 	sales      []sales           // by position; nil until a product has some
 	largeUnits map[uint32]uint64 // those that sales cannot hold
@@ -71,7 +72,7 @@ func NewWriter(w io.Writer, h Header, categories []Category) (*Writer, error) {
 	out.section(tagCategories, encoded)
 	out.section(tagSizes, sizes)
 	writer := &Writer{
-		out: out, header: h, tree: t, members: newMembers(t), largeUnits: map[uint32]uint64{},
+		out: out, workers: 1, header: h, tree: t, members: newMembers(t), largeUnits: map[uint32]uint64{},
 		index: newIndexWriter(out, t, layoutFor(t.rows), h),
 	}
 	writer.waiting = writer.newBatch()
@@ -95,7 +96,7 @@ func (w *Writer) Add(p *Product) error {
 // cut into consecutive parts, numbered from 0. Each worker, also numbered from
 // 0, takes one part at a time and calls fill, which passes that part's products
 // to add in order. A worker holds its part in memory; some thousands of products
-// suit it best.
+// suit it best. Finish then uses as many workers.
 func (w *Writer) AddParts(ctx context.Context, workers, parts int, fill func(worker, part int, add func(*Product) error) error) error {
 	if w.err == nil {
 		w.err = w.commit(w.waiting)
@@ -103,7 +104,8 @@ func (w *Writer) AddParts(ctx context.Context, workers, parts int, fill func(wor
 	if w.err != nil {
 		return w.err
 	}
-	batches := make([]*batch, max(workers, 1))
+	w.workers = max(workers, 1)
+	batches := make([]*batch, w.workers)
 	w.err = parallel.InOrder(ctx, workers, parts, func(worker, part int) error {
 		if batches[worker] == nil {
 			batches[worker] = w.newBatch()
@@ -178,7 +180,7 @@ func (w *Writer) finish(movers []Movers) (string, error) {
 		return "", err
 	}
 	w.index.finish()
-	w.members.writeTo(w.out, w.index.products)
+	w.members.writeTo(w.out, w.index.products, w.workers)
 	w.writeSales()
 	if encodedMovers != nil {
 		w.out.section(tagMovers, encodedMovers)

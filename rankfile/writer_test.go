@@ -139,6 +139,57 @@ func TestAProductAtEveryLimit(t *testing.T) {
 	}
 }
 
+func TestAddPartsWritesWhatAddDoes(t *testing.T) {
+	for seed := range uint64(6) {
+		r := model.NewShop(seed, 1500).Foreign()
+		clear(r.Products)
+		_, f := build(t, r, nil)
+		var products []rankfile.Product
+		for p, err := range f.Products() {
+			must(t, err)
+			products = append(products, rankfile.Product{ID: p.ID, Places: slices.Clone(p.Places), Units: uint64(p.Places[0].Rank), HasUnits: len(products) > f.Len()/2})
+		}
+		var want, got bytes.Buffer
+		must(t, write(&want, f.Header(), f.Categories(), products...))
+
+		w, err := rankfile.NewWriter(&got, f.Header(), f.Categories())
+		must(t, err)
+		for i := range len(products) / 3 {
+			must(t, w.Add(&products[i]))
+		}
+		parts := slices.Collect(slices.Chunk(products[len(products)/3:], 1+int(seed)*40))
+		must(t, w.AddParts(t.Context(), int(seed), len(parts), func(_, part int, add func(*rankfile.Product) error) (err error) {
+			for i := range parts[part] {
+				err = add(&parts[part][i])
+			}
+			return err
+		}))
+		_, err = w.Finish(nil)
+		if must(t, err); !bytes.Equal(got.Bytes(), want.Bytes()) {
+			t.Errorf("seed %d: other bytes", seed)
+		}
+	}
+}
+
+func TestAddPartsRefusesWhatAddDoes(t *testing.T) {
+	pair := inHashOrder(ranked("a", 0, 1), ranked("b", 0, 2))
+	for want, products := range map[string][]rankfile.Product{
+		"out of order":     {pair[1], pair[0]},
+		"is tied":          inHashOrder(ranked("a", 0, 1), ranked("b", 0, 1)),
+		"no list number 1": {pair[0], ranked("b", 1, 1)},
+	} {
+		w, err := rankfile.NewWriter(io.Discard, anHour, []rankfile.Category{{ID: "hats", Size: 2}})
+		must(t, err)
+		err = w.AddParts(t.Context(), 2, 2, func(_, part int, add func(*rankfile.Product) error) error {
+			_ = add(&products[part])
+			return nil
+		})
+		if _, again := w.Finish(nil); err == nil || !strings.Contains(err.Error(), want) || !errors.Is(again, err) {
+			t.Errorf("got %v and then %v, want %q", err, again, want)
+		}
+	}
+}
+
 func TestBytesDoNotDependOnTheOrderOfPlaces(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	for seed := range uint64(20) {

@@ -222,25 +222,35 @@ func (w *worker) emit(row *table.Row, id, parent, title []byte, active bool) err
 	if len(id) == 0 {
 		return row.Errorf(fieldProduct, "the row has no product")
 	}
-	for _, id := range [...][]byte{id, parent} {
-		if len(id) > rankfile.MaxTextBytes {
-			return row.Errorf(-1, "the id %s is longer than the limit of %d bytes", table.Quote(string(id)), rankfile.MaxTextBytes)
-		} else if !utf8.Valid(id) {
-			return row.Errorf(-1, "the id %s is not UTF-8 text", table.Quote(string(id)))
-		}
+	if err := checkID(row, id); err != nil {
+		return err
 	}
+	f := &w.fact
+	f.id, f.parent, f.title, f.categories, f.flags = id, nil, nil, categories, 0
 	if len(parent) > 0 && !bytes.Equal(id, parent) {
-		w.fact = fact{id: id, parent: parent}
-		w.sink(&w.fact, row)
-		w.fact = fact{id: parent, categories: categories, flags: isParent}
+		if err := checkID(row, parent); err != nil {
+			return err
+		}
+		f.parent, f.categories = parent, nil
+		w.sink(f, row)
+		f.id, f.parent, f.categories, f.flags = parent, nil, categories, isParent
 	} else {
-		if w.fact = (fact{id: id, categories: categories}); !active {
-			w.fact.flags = inactive
+		if !active {
+			f.flags = inactive
 		}
 		if w.titles {
-			w.fact.title = columns.CleanTitle(title)
+			f.title = columns.CleanTitle(title)
 		}
 	}
-	w.sink(&w.fact, row)
+	w.sink(f, row)
+	return nil
+}
+
+func checkID(row *table.Row, id []byte) error {
+	if len(id) > rankfile.MaxTextBytes {
+		return row.Errorf(-1, "the id %s is longer than the limit of %d bytes", table.Quote(string(id)), rankfile.MaxTextBytes)
+	} else if !utf8.Valid(id) {
+		return row.Errorf(-1, "the id %s is not UTF-8 text", table.Quote(string(id)))
+	}
 	return nil
 }

@@ -25,7 +25,7 @@ func (n *numbering) get(category []byte) (number uint32, ok bool) {
 
 // add takes a category that is new.
 func (n *numbering) add(category []byte, number uint32) {
-	if 3*len(n.entries) >= len(n.slots) {
+	if 2*len(n.entries) >= len(n.slots) {
 		n.slots = make([]uint32, max(2*len(n.slots), 64))
 		for i, e := range n.entries {
 			*n.find(n.text[e.start:e.end]) = uint32(i + 1)
