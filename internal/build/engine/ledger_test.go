@@ -255,9 +255,9 @@ func TestTheFixtureStillWorks(t *testing.T) {
 		return
 	}
 	s.must(os.CopyFS(s.State, os.DirFS(fixture)))
-	s.append("orders/log.csv", row("C9", "bob", "B", 3, -1, "paid")+",\n")
+	s.append("orders/log.csv", row("C9", "bob", "B", 3, -1, "paid")+",\n"+row("2", "", "B", 4, 2, "refunded")+",\n")
 	got := s.rankBothWays(6)
-	if s.wantUnits(got, "A:10 B:3 C:2"); got.Input.Rows != 1 || got.Rows[count.Capped] != 1 {
-		t.Errorf("the run should read one row and release one:\n%v", got.Summary)
+	if s.wantUnits(got, "A:10 C:2 B:1"); got.Input.Rows != 2 || got.Rows[count.Capped] != 1 {
+		t.Errorf("the run should read two rows and release one:\n%v", got.Summary)
 	}
 }
