@@ -2,7 +2,6 @@ package client
 
 import (
 	"errors"
-	"strings"
 	"time"
 )
 
@@ -75,10 +74,8 @@ func (c *Client) Versions() []Version {
 		return nil
 	}
 	versions := []Version{{s.latest.Version(), s.latest.AsOf()}}
-	for _, name := range s.state.Older {
-		stamp, _, _ := strings.Cut(name, "-")
-		asOf, _ := time.Parse("20060102T150405Z", stamp) // the loader has checked the name
-		versions = append(versions, Version{name, asOf})
+	for _, older := range s.state.Older {
+		versions = append(versions, Version(older))
 	}
 	return versions
 }

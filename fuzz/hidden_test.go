@@ -17,7 +17,7 @@ func FuzzHidden(f *testing.F) {
 	f.Add([]byte(`{"format": 1, "products": []}`))
 	f.Add([]byte(`{"format": 2, "products": null, "more": [1.5, {}]}`))
 	dir := f.TempDir()
-	path := filepath.Join(dir, loader.HiddenFile)
+	path := filepath.Join(dir, "hidden.json")
 	written := time.Unix(0, 0)
 
 	d, err := loader.Open(dir, loader.Options{})

@@ -111,7 +111,7 @@ func (c *candidate) identify() error {
 	if err != nil {
 		return err
 	}
-	defer m.Close()
+	defer m.unmap()
 	c.version = m.Version()
 	return nil
 }
@@ -152,7 +152,7 @@ func (c *candidate) open() (*Mapping, error) {
 		err = m.check()
 	}
 	if err != nil {
-		m.Close()
+		m.unmap()
 		return nil, err
 	}
 	return m, nil

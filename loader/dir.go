@@ -39,8 +39,8 @@ type State struct {
 	// Next is loaded, and becomes Current at NextAt. It is nil if none waits.
 	Next   *Mapping
 	NextAt time.Time
-	// Older names the retained versions, newest first.
-	Older []string
+	// Older lists the retained versions, newest first.
+	Older []Version
 	// Hidden is nil if no product is hidden.
 	Hidden *Hidden
 	// Swaps counts the versions that became Current. Failures counts faults,
@@ -50,6 +50,12 @@ type State struct {
 	Err error
 
 	older []*candidate // parallel to Older
+}
+
+// Version is a rankfile's version, with the as-of time that its name holds.
+type Version struct {
+	Name string
+	AsOf time.Time
 }
 
 // Dir follows a directory of versions, or a single rankfile. It is safe for

@@ -40,7 +40,7 @@ func TestWithoutAManifestTheLatestSoundFileIsCurrent(t *testing.T) {
 	for range 3 {
 		wantServing(t, d, h[1].version, true)
 	}
-	if state := d.State(); state.Failures != 2 || state.Swaps != 1 || !slices.Equal(state.Older, []string{h[0].version}) {
+	if state := d.State(); state.Failures != 2 || state.Swaps != 1 || !slices.Equal(state.Older, []Version{{h[0].version, midnight}}) {
 		t.Errorf("after two bad files: %+v", state)
 	}
 
@@ -175,7 +175,7 @@ func TestTheNextVersionWaitsForItsTime(t *testing.T) {
 	at := time.Now().Add(300 * time.Millisecond)
 	schedule(h[0], h[1], at)
 	eventually(t, "the activation", func() bool { return serving(d) == h[1].version })
-	if state := d.State(); state.LoadedAt.Before(at) || !slices.Equal(state.Older, []string{h[0].version}) {
+	if state := d.State(); state.LoadedAt.Before(at) || !slices.Equal(state.Older, []Version{{h[0].version, midnight}}) {
 		t.Errorf("due at %v: %+v", at, state)
 	}
 

@@ -15,16 +15,15 @@ import (
 	"github.com/salesrank/salesrank/internal/atomicfile"
 )
 
-// HiddenFile names the file, in a directory of versions, that lists the
-// products to leave out of every answer.
-const HiddenFile = "hidden.json"
-
 const (
+	// hiddenFile lists, in a directory of versions, the products to leave out of
+	// every answer.
+	hiddenFile     = "hidden.json"
 	hiddenFormat   = 1
 	maxHiddenBytes = 64 << 20
 )
 
-// Hidden is the content of a [HiddenFile]. It is shared, and never changes.
+// Hidden is the set that [WriteHidden] wrote. It is shared, and never changes.
 type Hidden struct {
 	// Products are sorted, distinct and at least one.
 	Products []string
@@ -38,7 +37,7 @@ type hiddenJSON struct {
 // WriteHidden replaces the set of products that the clients of dir hide. It
 // writes nothing if the set is the same, and removes the file for an empty one.
 func WriteHidden(dir string, products []string) error {
-	path := filepath.Join(dir, HiddenFile)
+	path := filepath.Join(dir, hiddenFile)
 	if len(products) == 0 {
 		if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 			return err
@@ -85,7 +84,7 @@ type hiddenReader struct {
 // refresh keeps the last good set if the file cannot be read, since showing a
 // recalled product is the worse mistake.
 func (h *hiddenReader) refresh(dir string) error {
-	path := filepath.Join(dir, HiddenFile)
+	path := filepath.Join(dir, hiddenFile)
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

@@ -19,9 +19,9 @@ func TestTheHiddenFileKeepsItsFormat(t *testing.T) {
 	}
 	dir := t.TempDir()
 	must(t, WriteHidden(dir, append([]string{"B0HELMET"}, fixtureHidden...)))
-	written, err := os.ReadFile(filepath.Join(dir, HiddenFile))
+	written, err := os.ReadFile(filepath.Join(dir, hiddenFile))
 	must(t, err)
-	fixture, err := os.ReadFile(filepath.Join("testdata", HiddenFile))
+	fixture, err := os.ReadFile(filepath.Join("testdata", hiddenFile))
 	if must(t, err); !bytes.Equal(written, fixture) {
 		t.Errorf("wrote %s", written)
 	}
@@ -31,7 +31,7 @@ func TestWriteHiddenTouchesTheFileOnlyToChangeIt(t *testing.T) {
 	dir := t.TempDir()
 	write := func(products ...string) (fs.FileInfo, error) {
 		must(t, WriteHidden(dir, products))
-		return os.Stat(filepath.Join(dir, HiddenFile))
+		return os.Stat(filepath.Join(dir, hiddenFile))
 	}
 	first, _ := write("a", "b")
 	if again, _ := write("b", "a", "b"); !unchanged(first, again) {
@@ -49,7 +49,7 @@ func TestWriteHiddenTouchesTheFileOnlyToChangeIt(t *testing.T) {
 
 func TestABadHiddenFileLeavesTheLastSetInForce(t *testing.T) {
 	dir := t.TempDir()
-	path := filepath.Join(dir, HiddenFile)
+	path := filepath.Join(dir, hiddenFile)
 	must(t, WriteHidden(dir, []string{"a"}))
 	d := open(t, dir, Options{})
 	stillHidden := func(reason string) {

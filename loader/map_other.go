@@ -15,7 +15,3 @@ func mapFile(f *os.File, size int) (data []byte, unmap func() error, err error) 
 }
 
 func populate([]byte) bool { return true }
-
-func lockShared(*os.File) {}
-
-func probeLock(*os.File) error { return nil }

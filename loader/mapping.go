@@ -1,16 +1,14 @@
 // Package loader maps rankfiles into memory, and follows a directory of
 // versions: it checks and warms each new one, swaps it in, and unmaps the old
-// one once nothing refers to it. A storefront uses it through package client.
+// one once nothing refers to it. A storefront uses it through package client;
+// [Read] and [WriteHidden] serve the programs that make or ship versions.
 //
 // A mapped file can be cut short or overwritten by another process. Every read
 // goes through a [Mapping], which turns both into [rankfile.ErrCorrupt].
 package loader
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"runtime"
 	"runtime/debug"
 	"sync/atomic"
@@ -27,31 +25,18 @@ type Mapping struct {
 	alarm  chan<- struct{} // wakes the Dir that owns the mapping, if one does
 }
 
-// Read maps and checks one rankfile, calls read as [Mapping.Read] does, and
-// unmaps the file before it returns. With a nil read it only checks.
+// Read maps one rankfile and checks all of it, calls read as [Mapping.Read]
+// does, and unmaps the file before it returns. With a nil read it only checks.
 func Read(path string, read func(*rankfile.File) error) error {
-	m, err := Map(path)
+	m, err := mapUnchecked(path)
 	if err != nil {
 		return err
 	}
-	defer m.Close()
-	if read == nil {
-		return nil
+	defer m.unmap()
+	if err := m.check(); err != nil || read == nil {
+		return err
 	}
 	return m.Read(read)
-}
-
-// Map maps one rankfile and checks it, which reads all of it.
-func Map(path string) (*Mapping, error) {
-	m, err := mapUnchecked(path)
-	if err != nil {
-		return nil, err
-	}
-	if err := m.check(); err != nil {
-		m.Close()
-		return nil, err
-	}
-	return m, nil
 }
 
 // mapUnchecked reads only the header and the categories.
@@ -86,14 +71,9 @@ func (m *Mapping) check() error {
 	})
 }
 
-// Close unmaps at once a Mapping that [Map] returned. No read may be under way;
-// later ones fail. It does nothing to one that belongs to a [Dir].
-func (m *Mapping) Close() {
-	if m.alarm == nil {
-		_ = m.fail(fs.ErrClosed)
-		m.region.release()
-	}
-}
+// unmap releases a mapping that no other goroutine has seen, without waiting
+// for the garbage collector.
+func (m *Mapping) unmap() { m.region.release() }
 
 // Version returns the file's version.
 func (m *Mapping) Version() string { return m.file.Version() }
@@ -200,8 +180,3 @@ func (m *Mapping) fail(cause error) error {
 }
 
 func (m *Mapping) sound() bool { return m != nil && m.broken.Load() == nil }
-
-// InUse reports whether any process maps the file through this package. It
-// also works on a file that was removed after f was opened, whose disk space
-// is not free until then.
-func InUse(f *os.File) bool { return errors.Is(probeLock(f), errLocked) }

@@ -5,7 +5,6 @@ package loader
 import (
 	"bytes"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -14,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/salesrank/salesrank/internal/inuse"
 	"github.com/salesrank/salesrank/rankfile"
 )
 
@@ -56,9 +56,9 @@ func TestAChangeDuringAReadIsAnError(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := h[0].install(t, t.TempDir())
-			fast, err := Map(path)
+			fast, err := mapUnchecked(path)
 			must(t, err)
-			defer fast.Close()
+			defer fast.unmap()
 			err = Read(path, func(f *rankfile.File) error {
 				must(t, change(path))
 				_, _ = f.AppendBadges(nil, "p1")
@@ -129,25 +129,23 @@ func TestTheRescanFindsAnEditInTheMiddleAndForgivesATouch(t *testing.T) {
 func TestAFileIsInUseUntilItIsUnmapped(t *testing.T) {
 	dir, h := t.TempDir(), hours(t, 2)
 	path := h[0].install(t, dir)
-	f, err := os.Open(path)
-	must(t, err)
-	defer f.Close()
-
-	m, err := Map(path)
-	must(t, err)
-	if !InUse(f) {
-		t.Error("a mapped file is not in use")
+	inUse := func() bool {
+		used, err := inuse.Check(path)
+		must(t, err)
+		return used
 	}
-	m.Close()
-	if _, err := m.AppendBadges(nil, "p1"); InUse(f) || !errors.Is(err, fs.ErrClosed) {
-		t.Errorf("after Close: in use %v, lookup %v", InUse(f), err)
+	var during bool
+	must(t, Read(path, func(*rankfile.File) error { during = inUse(); return nil }))
+	if !during || inUse() {
+		t.Errorf("in use during Read: %v, and after it: %v", during, inUse())
 	}
 
 	d := open(t, dir, Options{Rescan: time.Hour})
-	must(t, os.Remove(path))
-	if wantServing(t, d, h[0].version, false); !InUse(f) {
-		t.Error("a removed file that still serves is not in use")
+	must(t, os.Rename(path, path+".retired"))
+	path += ".retired"
+	if wantServing(t, d, h[0].version, false); !inUse() {
+		t.Error("a retired file that still serves is not in use")
 	}
 	h[1].install(t, dir)
-	eventually(t, "the old file to be let go", func() bool { return !InUse(f) })
+	eventually(t, "the old file to be let go", func() bool { return !inUse() })
 }

@@ -32,7 +32,7 @@ func (d *Dir) Older(version string) (*Mapping, error) {
 	if state.Current != nil && state.Current.Version() == version {
 		return state.Current, nil // a rollback overtook the caller
 	}
-	i := slices.Index(state.Older, version)
+	i := find(state.older, version)
 	if i < 0 {
 		return nil, fmt.Errorf("%.100q: %w", version, ErrVersionGone)
 	}

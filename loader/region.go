@@ -1,16 +1,15 @@
 package loader
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"sync"
 	"unsafe"
-)
 
-var errLocked = errors.New("locked")
+	"github.com/salesrank/salesrank/internal/inuse"
+)
 
 // region is what a Mapping takes from the system: memory, a descriptor and a
 // shared lock. It holds no strong reference to its Mapping, whose cleanup it is.
@@ -32,7 +31,7 @@ func mapRegion(path string) (*region, error) {
 	if err != nil {
 		return nil, err
 	}
-	lockShared(f)
+	inuse.Mark(f)
 	r := &region{file: f, unmap: func() error { return nil }}
 	if r.info, err = f.Stat(); err == nil && r.info.Size() > 0 {
 		r.data, r.unmap, err = mapFile(f, int(r.info.Size()))

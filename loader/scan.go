@@ -159,7 +159,7 @@ func (s *State) retain(files []*candidate) {
 	for _, c := range files {
 		if !seen[c.version] && compareAsOf(c.version, s.Current.Version()) <= 0 {
 			seen[c.version] = true
-			s.Older, s.older = append(s.Older, c.version), append(s.older, c)
+			s.Older, s.older = append(s.Older, Version{c.version, manifest.AsOf(c.version)}), append(s.older, c)
 		}
 	}
 }

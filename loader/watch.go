@@ -70,7 +70,7 @@ func (d *Dir) reads(name string) bool {
 	if d.single {
 		return name == filepath.Base(d.path)
 	}
-	return isRankfileName(name) || name == manifest.FileName || name == HiddenFile
+	return isRankfileName(name) || name == manifest.FileName || name == hiddenFile
 }
 
 // subscription is silent where the system has no notices to give.

@@ -63,8 +63,8 @@ func verifySource(out io.Writer, path string, all bool) error {
 		faults = append(faults, verify(state.Next))
 	}
 	if all {
-		for _, version := range state.Older {
-			m, err := dir.Older(version)
+		for _, older := range state.Older {
+			m, err := dir.Older(older.Name)
 			if err == nil {
 				err = verify(m)
 			}

@@ -37,10 +37,10 @@ var mayImport = []struct {
 	{"internal/manifest", nil},
 	{"internal/build", []string{"rankfile", "internal/atomicfile"}},
 	{"builder", []string{"rankfile", "internal/build"}},
-	{"loader", []string{"rankfile", "internal/manifest", "internal/atomicfile"}},
+	{"loader", []string{"rankfile", "internal/manifest", "internal/atomicfile", "internal/inuse"}},
 	{"client/clienttest", []string{"client", "loader", "rankfile", "builder", "internal/manifest", "internal/atomicfile"}},
 	{"client", []string{"loader", "rankfile"}},
-	{"sidecar/follower", []string{"loader", "rankfile", "internal/store", "internal/manifest", "internal/disk"}},
+	{"sidecar/follower", []string{"loader", "rankfile", "internal/store", "internal/manifest", "internal/disk", "internal/inuse"}},
 	{"sidecar", []string{"client", "loader", "rankfile"}},
 	{"examples", []string{"client", "loader", "rankfile", "builder", "sidecar"}},
 }

@@ -29,28 +29,27 @@ func (p *Publisher) Previous(ctx context.Context, asOf time.Time) (string, error
 	}
 	earlier := slices.DeleteFunc(c.Versions, func(v manifest.Version) bool { return !manifest.AsOf(v.ID).Before(asOf) })
 	slices.SortStableFunc(earlier, func(a, b manifest.Version) int { return manifest.AsOf(a.ID).Compare(manifest.AsOf(b.ID)) })
-	old, err := p.openNewestGood(ctx, earlier)
-	if old == nil {
+	version, err := p.readNewestGood(ctx, earlier, func(*rankfile.File) error { return nil })
+	if version == "" || err != nil {
 		return "", err
 	}
-	defer old.Close()
-	return p.localPath(old.Version())
+	return p.localPath(version)
 }
 
-// openNewestGood maps the last of the versions that is neither withdrawn nor
-// lost. It returns nil if there is none.
-func (p *Publisher) openNewestGood(ctx context.Context, versions []manifest.Version) (*loader.Mapping, error) {
+// readNewestGood reads the last of the versions that is neither withdrawn nor
+// lost, and returns its name, or "" if there is none.
+func (p *Publisher) readNewestGood(ctx context.Context, versions []manifest.Version, use func(*rankfile.File) error) (string, error) {
 	for _, v := range slices.Backward(versions) {
 		if v.Withdrawn {
 			continue
 		}
-		m, err := p.open(ctx, v)
+		err := p.read(ctx, v, use)
 		if !errors.Is(err, errLost) {
-			return m, err
+			return v.ID, err
 		}
 		p.warn("going back one more version", err)
 	}
-	return nil, nil
+	return "", nil
 }
 
 // localPath is where a version is read: in place, or else in scratch.
@@ -61,11 +60,11 @@ func (p *Publisher) localPath(version string) (string, error) {
 	return p.ScratchPath(manifest.RankName(version))
 }
 
-// open maps a listed version, downloading it first if need be.
-func (p *Publisher) open(ctx context.Context, v manifest.Version) (*loader.Mapping, error) {
+// read calls use with a listed version, which it downloads first if need be.
+func (p *Publisher) read(ctx context.Context, v manifest.Version, use func(*rankfile.File) error) error {
 	path, err := p.localPath(v.ID)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	_, inPlace := p.Store.(*store.Dir)
 	if _, missing := os.Stat(path); missing != nil && !inPlace {
@@ -73,21 +72,23 @@ func (p *Publisher) open(ctx context.Context, v manifest.Version) (*loader.Mappi
 			err = p.download(ctx, v)
 		}
 	}
-	var m *loader.Mapping
+	var failure error // apart, since it does not show that the version is lost
 	if err == nil {
-		m, err = loader.Map(path)
-	}
-	if err == nil && m.Version() != v.ID {
-		err = fmt.Errorf("%w: it holds %s", rankfile.ErrCorrupt, m.Version())
-		m.Close()
+		err = loader.Read(path, func(f *rankfile.File) error {
+			if f.Version() != v.ID {
+				return fmt.Errorf("%w: it holds %s", rankfile.ErrCorrupt, f.Version())
+			}
+			failure = use(f)
+			return nil
+		})
 	}
 	switch {
 	case errors.Is(err, rankfile.ErrCorrupt), errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("version %s: %w: %w", v.ID, errLost, err)
+		return fmt.Errorf("version %s: %w: %w", v.ID, errLost, err)
 	case err != nil:
-		return nil, fmt.Errorf("%s: reading version %s: %w", p.Store, v.ID, err)
+		return fmt.Errorf("%s: reading version %s: %w", p.Store, v.ID, err)
 	}
-	return m, nil
+	return failure
 }
 
 func (p *Publisher) download(ctx context.Context, v manifest.Version) error {

@@ -74,23 +74,21 @@ func (p *Publisher) gate(ctx context.Context, m *manifest.Manifest, file *candid
 	if m.Pinned {
 		baselines = baselines[:m.Index(m.Current)+1]
 	}
-	old, err := p.openNewestGood(ctx, baselines)
-	if err != nil {
-		return err
-	} else if old == nil {
-		refusal.Reasons = []string{"the store has no sound version left to compare it with"}
-		return refusal
-	}
-	defer old.Close()
-	refusal.Against = old.Version()
-	err = readBoth(old, file.Mapping, func(old, new *rankfile.File) (err error) {
-		refusal.Reasons, err = gates.compare(old, new)
+	against, err := p.readNewestGood(ctx, baselines, func(old *rankfile.File) (err error) {
+		refusal.Reasons, err = gates.compare(old, file.File)
 		return err
 	})
-	if err == nil && len(refusal.Reasons) > 0 {
-		return refusal
+	switch {
+	case err != nil:
+		return err
+	case against == "":
+		refusal.Reasons = []string{"the store has no sound version left to compare it with"}
+	case len(refusal.Reasons) == 0:
+		return nil
+	default:
+		refusal.Against = against
 	}
-	return err
+	return refusal
 }
 
 func (g Gates) compare(old, new *rankfile.File) (reasons []string, err error) {

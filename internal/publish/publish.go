@@ -12,7 +12,6 @@ import (
 
 	"github.com/salesrank/salesrank/internal/manifest"
 	"github.com/salesrank/salesrank/internal/store"
-	"github.com/salesrank/salesrank/loader"
 	"github.com/salesrank/salesrank/rankfile"
 )
 
@@ -39,12 +38,21 @@ type Result struct {
 // Publish verifies the rankfile at path, holds it to the gates, uploads it with
 // its patch, moves the manifest and prunes. A gate's error is a *Refusal, and
 // the loser of a race gets store.ErrConflict.
-func (p *Publisher) Publish(ctx context.Context, path string, opts Options) (Result, error) {
-	file, err := openCandidate(path)
+func (p *Publisher) Publish(ctx context.Context, path string, opts Options) (result Result, err error) {
+	err = readCandidate(path, func(file *candidate) (err error) {
+		result, err = p.publish(ctx, file, opts)
+		return err
+	})
 	if err != nil {
 		return Result{}, err
 	}
-	defer file.close()
+	if !result.Unchanged {
+		p.scratch.keepOnly(path, result.Version.ID)
+	}
+	return result, nil
+}
+
+func (p *Publisher) publish(ctx context.Context, file *candidate, opts Options) (Result, error) {
 	c, err := p.begin(ctx)
 	if err != nil {
 		return Result{}, err
@@ -60,7 +68,7 @@ func (p *Publisher) Publish(ctx context.Context, path string, opts Options) (Res
 			return Result{}, err
 		}
 	}
-	if err := p.upload(ctx, manifest.RankName(v.ID), file.file, v.Size); err != nil {
+	if err := p.upload(ctx, manifest.RankName(v.ID), file.source, v.Size); err != nil {
 		return p.failed(ctx, c, v, err)
 	}
 	if !opts.NoPatch {
@@ -78,6 +86,9 @@ func (p *Publisher) Publish(ctx context.Context, path string, opts Options) (Res
 			p.warn("old files stay until the next publish", err)
 		}
 	}
+	if err := file.checkUnchanged(); err != nil {
+		return p.failed(ctx, c, v, err)
+	}
 	c.Name = file.Header().Name
 	add(c.Manifest, v, opts.ActivateIn)
 	pruned := prune(c.Manifest, cmp.Or(p.Keep, DefaultKeep))
@@ -85,58 +96,7 @@ func (p *Publisher) Publish(ctx context.Context, path string, opts Options) (Res
 		return p.failed(ctx, c, v, err)
 	}
 	p.deleteUnlisted(ctx, c.Manifest, stored)
-	p.scratch.keepOnly(path, v.ID)
 	return Result{Version: v, Manifest: c.Manifest, Pruned: pruned}, nil
-}
-
-// candidate is a verified rankfile, held open so that what is uploaded is what
-// was verified even if the path is replaced.
-type candidate struct {
-	*loader.Mapping
-	file    *os.File
-	version manifest.Version
-}
-
-func openCandidate(path string) (_ *candidate, err error) {
-	c := new(candidate)
-	if c.Mapping, err = loader.Map(path); err != nil {
-		return nil, err
-	}
-	defer func() {
-		if err != nil {
-			c.close()
-		}
-	}()
-	if c.file, err = os.Open(path); err != nil {
-		return nil, err
-	}
-	summed := make(chan error, 1)
-	go func() {
-		var err error
-		c.version.Content, err = manifest.Sum(c.file)
-		summed <- err
-	}()
-	if err := errors.Join(c.Read((*rankfile.File).Verify), <-summed); err != nil {
-		return nil, err
-	}
-	c.version.ID = c.Version()
-	// If the path held this version both before and after it was opened, so
-	// does the open file.
-	err = loader.Read(path, func(f *rankfile.File) error {
-		if f.Version() != c.version.ID {
-			return fmt.Errorf("%s was replaced while it was being verified; publish it again", path)
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return c, nil
-}
-
-func (c *candidate) close() {
-	_ = c.file.Close()
-	c.Close()
 }
 
 func (p *Publisher) upload(ctx context.Context, name string, file *os.File, size int64) error {
@@ -152,7 +112,7 @@ func (p *Publisher) republish(ctx context.Context, c *change, file *candidate) (
 	whole, err := p.stores(ctx, v)
 	if err == nil && !whole {
 		p.warn("uploading the version again", fmt.Errorf("%s had lost %s", p.Store, manifest.RankName(v.ID)))
-		err = p.upload(ctx, manifest.RankName(v.ID), file.file, v.Size)
+		err = p.upload(ctx, manifest.RankName(v.ID), file.source, v.Size)
 	}
 	if err == nil && c.resign {
 		err = p.commit(ctx, c)
@@ -190,11 +150,6 @@ func (p *Publisher) uploadPatch(ctx context.Context, m *manifest.Manifest, file 
 	if !ok || base.ID == file.version.ID {
 		return nil, nil
 	}
-	old, err := p.open(ctx, base)
-	if err != nil {
-		return nil, err
-	}
-	defer old.Close()
 	name := manifest.PatchName(file.version.ID)
 	out, err := p.scratch.create(name)
 	if err != nil {
@@ -202,7 +157,7 @@ func (p *Publisher) uploadPatch(ctx context.Context, m *manifest.Manifest, file 
 	}
 	defer os.Remove(out.Name())
 	defer out.Close()
-	err = readBoth(old, file.Mapping, func(old, new *rankfile.File) error { return rankfile.MakePatch(out, old, new) })
+	err = p.read(ctx, base, func(old *rankfile.File) error { return rankfile.MakePatch(out, old, file.File) })
 	if errors.Is(err, rankfile.ErrNoPatch) {
 		return nil, nil
 	} else if err != nil {
@@ -216,12 +171,6 @@ func (p *Publisher) uploadPatch(ctx context.Context, m *manifest.Manifest, file 
 		return nil, err
 	}
 	return &manifest.Patch{Base: base.ID, Content: content}, nil
-}
-
-func readBoth(old, new *loader.Mapping, read func(old, new *rankfile.File) error) error {
-	return old.Read(func(oldFile *rankfile.File) error {
-		return new.Read(func(newFile *rankfile.File) error { return read(oldFile, newFile) })
-	})
 }
 
 // add makes v the newest version, and serves it unless there is a pin.

@@ -306,3 +306,31 @@ func TestTheSequenceRisesAcrossAWipedStore(t *testing.T) {
 		t.Fatalf("the sequence went from %d to %d", before, after)
 	}
 }
+
+// beforePut is a store in which something happens as each upload starts.
+type beforePut struct {
+	store.Store
+	happen func()
+}
+
+func (s beforePut) Put(ctx context.Context, name string, data *io.SectionReader) error {
+	s.happen()
+	return s.Store.Put(ctx, name, data)
+}
+
+func TestAFileThatIsWrittenOverDuringItsUploadIsNotServed(t *testing.T) {
+	for name, change := range map[string]func([]byte) []byte{
+		"emptied": func([]byte) []byte { return nil },
+		"edited":  fleettest.FlipByte,
+	} {
+		t.Run(name, func(t *testing.T) {
+			p, hours := newPublisher(t, t.TempDir()), shop.Hours(t, 2)
+			publish(t, p, hours[0])
+			must(t, os.Chtimes(hours[1].Path, fleettest.Start, fleettest.Start))
+			p.Store = beforePut{p.Store, func() { fleettest.Overwrite(t, hours[1].Path, change) }}
+			_, err := p.Publish(t.Context(), hours[1].Path, Options{Force: true, NoPatch: true})
+			wantError(t, err, hours[1].Path)
+			wantCurrent(t, p, hours[0])
+		})
+	}
+}

@@ -1,8 +1,10 @@
 package follower
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -10,7 +12,6 @@ import (
 
 	"github.com/salesrank/salesrank/internal/fleettest"
 	"github.com/salesrank/salesrank/internal/manifest"
-	"github.com/salesrank/salesrank/loader"
 )
 
 // watchBudget measures the directory before each change that f makes to it,
@@ -78,8 +79,9 @@ func TestAFileThatIsStillMappedCountsAgainstTheBudget(t *testing.T) {
 	opts := Options{Budget: hours[2].Size * 5 / 2, Timeout: 50 * time.Millisecond}
 	r, f := behind(t, hours, opts)
 	r.watchBudget(f)
-	reader, err := loader.Map(filepath.Join(r.dir, manifest.RankName(hours[0].Version)))
-	must(t, err)
+	reader := r.client()
+	held, err := reader.Snapshot()
+	must(t, errors.Join(err, reader.Close()))
 	eventually(t, "the second hour is there", func() bool { return f.Sync(t.Context()) == nil })
 	r.publish(hours[2])
 	for range 2 { // a restart does not forget it
@@ -91,7 +93,7 @@ func TestAFileThatIsStillMappedCountsAgainstTheBudget(t *testing.T) {
 		f = r.follower(opts)
 		r.watchBudget(f)
 	}
-	reader.Close()
+	runtime.KeepAlive(held)
 	eventually(t, "the third hour is there", func() bool { return f.Sync(t.Context()) == nil })
 	r.wantFiles(f, hours[1:]...)
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/salesrank/salesrank/internal/inuse"
 	"github.com/salesrank/salesrank/internal/manifest"
 	"github.com/salesrank/salesrank/loader"
 	"github.com/salesrank/salesrank/rankfile"
@@ -232,13 +233,10 @@ func (p *pass) reap() (usage, error) {
 	return u, err
 }
 
+// inUse takes a file for free where there are no locks, or it would stay for ever.
 func inUse(path string) bool {
-	f, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	return loader.InUse(f)
+	used, _ := inuse.Check(path)
+	return used
 }
 
 // sizeOf returns a file's size, or zero if there is no such file.

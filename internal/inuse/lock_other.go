@@ -1,0 +1,12 @@
+//go:build !unix
+
+package inuse
+
+import (
+	"errors"
+	"os"
+)
+
+func lockShared(*os.File) error { return errors.ErrUnsupported }
+
+func probe(*os.File) error { return errors.ErrUnsupported }
