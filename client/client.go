@@ -69,7 +69,9 @@ type serving struct {
 func Open(path string, options ...Option) (*Client, error) {
 	c := new(Client)
 	for _, option := range options {
-		option(&c.config)
+		if option.apply != nil {
+			option.apply(&c.config)
+		}
 	}
 	if c.config.maxAge < 0 {
 		return nil, fmt.Errorf("the age limit %v is negative", c.config.maxAge)

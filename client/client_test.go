@@ -15,7 +15,7 @@ import (
 
 func TestFromAnEmptyDirectoryToClose(t *testing.T) {
 	swaps := make(chan string, 10)
-	shop := clienttest.NewShop(t, client.OnSwap(func(s *client.Snapshot) { swaps <- s.Version() }))
+	shop := clienttest.NewShop(t, client.Option{}, client.OnSwap(func(s *client.Snapshot) { swaps <- s.Version() }))
 	c := shop.Client
 	if _, err := c.Badges("a"); !errors.Is(err, client.ErrNotReady) || c.Versions() != nil {
 		t.Errorf("with no version: %v, %v", err, c.Versions())

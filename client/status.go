@@ -16,9 +16,9 @@ type Status struct {
 	Stale bool
 	// LoadedAt is the time of the last swap.
 	LoadedAt time.Time
-	// Next is loaded, and takes over at NextAt. It is "" if none waits.
-	Next   string
-	NextAt time.Time
+	// Next is loaded, and takes over at ActivateAt. It is "" if none waits.
+	Next       string
+	ActivateAt time.Time
 	// Hidden is the number of ids in the hidden set.
 	Hidden int
 	// Mapped is the number of files in memory, those that only a Snapshot
@@ -36,13 +36,13 @@ type Status struct {
 func (c *Client) Status() Status {
 	s := c.serving.Load()
 	status := Status{
-		Stale:    errors.Is(s.err, ErrStale),
-		LoadedAt: s.state.LoadedAt,
-		NextAt:   s.state.NextAt,
-		Mapped:   c.dir.Mapped(),
-		Swaps:    s.state.Swaps,
-		Failures: s.state.Failures,
-		Err:      s.state.Err,
+		Stale:      errors.Is(s.err, ErrStale),
+		LoadedAt:   s.state.LoadedAt,
+		ActivateAt: s.state.ActivateAt,
+		Mapped:     c.dir.Mapped(),
+		Swaps:      s.state.Swaps,
+		Failures:   s.state.Failures,
+		Err:        s.state.Err,
 	}
 	if s.latest != nil {
 		status.Version, status.AsOf, status.Age = s.latest.Version(), s.latest.AsOf(), time.Since(s.latest.AsOf())

@@ -36,9 +36,9 @@ type State struct {
 	Current *Mapping
 	// LoadedAt is the time of the last swap.
 	LoadedAt time.Time
-	// Next is loaded, and becomes Current at NextAt. It is nil if none waits.
-	Next   *Mapping
-	NextAt time.Time
+	// Next is loaded, and becomes Current at ActivateAt. It is nil if none waits.
+	Next       *Mapping
+	ActivateAt time.Time
 	// Older lists the retained versions, newest first.
 	Older []Version
 	// Hidden is nil if no product is hidden.

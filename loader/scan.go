@@ -44,7 +44,7 @@ func (d *Dir) choose(state *State) error {
 	}
 	if m == nil {
 		d.swap(state, d.firstSound(files))
-		state.Next, state.NextAt = nil, time.Time{}
+		state.Next, state.ActivateAt = nil, time.Time{}
 		state.retain(files)
 		return nil
 	}
@@ -70,13 +70,13 @@ func (d *Dir) choose(state *State) error {
 	}
 	state.retain(usable)
 
-	state.Next, state.NextAt = nil, time.Time{}
+	state.Next, state.ActivateAt = nil, time.Time{}
 	if m.Next != "" && m.Next != due {
 		if swapped {
 			d.publish(*state)
 		}
 		if state.Next = d.named(files, m.Next); state.Next != nil {
-			state.NextAt = m.ActivateAt
+			state.ActivateAt = m.ActivateAt
 		}
 		d.activation.Reset(time.Until(m.ActivateAt))
 	}

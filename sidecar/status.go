@@ -73,7 +73,7 @@ func (s *Server) report() report {
 		Hidden:        status.Hidden,
 		LoadedAt:      status.LoadedAt.UTC(),
 		NextVersion:   status.Next,
-		NextAt:        status.NextAt.UTC(),
+		NextAt:        status.ActivateAt.UTC(),
 		Versions:      []versionReport{},
 		Filters:       slices.AppendSeq([]string{}, maps.Keys(*s.filters.Load())),
 		Mapped:        status.Mapped,

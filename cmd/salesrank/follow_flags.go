@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/salesrank/salesrank/internal/keys"
+	"github.com/salesrank/salesrank/internal/manifest"
 	"github.com/salesrank/salesrank/sidecar/follower"
 )
 
@@ -31,23 +32,21 @@ func (f *followFlags) register(flags *pflag.FlagSet) {
 
 func (f *followFlags) options(logger *slog.Logger) (follower.Options, error) {
 	opts := follower.Options{
-		Poll: f.poll, Timeout: f.timeout, Retain: f.retain,
-		Budget: int64(f.budget), Rate: int64(f.rate), NoPatches: !f.patches, Logger: logger,
+		Poll: f.poll, Timeout: f.timeout, Retain: &f.retain,
+		DiskBudget: int64(f.budget), RateLimit: int64(f.rate), NoPatches: !f.patches, Logger: logger,
 	}
 	switch {
 	case f.poll <= 0 || f.timeout <= 0:
 		return opts, usagef("--poll and --timeout must be above zero")
-	case f.retain < 0:
-		return opts, usagef("--retain %d: it cannot be negative", f.retain)
-	case f.retain == 0:
-		opts.Retain = -1
+	case f.retain < 0 || f.retain > manifest.MaxRetained:
+		return opts, usagef("--retain %d: it must be from 0 to %d", f.retain, manifest.MaxRetained)
 	}
 	for _, path := range f.publicKeys {
 		found, err := keys.ReadPublic(path)
 		if err != nil {
 			return opts, err
 		}
-		opts.Keys = append(opts.Keys, found...)
+		opts.PublicKeys = append(opts.PublicKeys, found...)
 	}
 	return opts, nil
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/salesrank/salesrank/internal/keys"
+	"github.com/salesrank/salesrank/internal/manifest"
 	"github.com/salesrank/salesrank/internal/publish"
 	"github.com/salesrank/salesrank/internal/store"
 )
@@ -62,8 +63,8 @@ func (f *publishFlags) publisher(location string, logger *slog.Logger) (*publish
 			return nil, usagef("a gate's limit is a percentage from 0 to 100, not %g", percent)
 		}
 	}
-	if f.keep < 1 || f.keep > publish.MaxKeep {
-		return nil, usagef("--keep %d: it must be from 1 to %d", f.keep, publish.MaxKeep)
+	if f.keep < 1 || f.keep > manifest.MaxRetained {
+		return nil, usagef("--keep %d: it must be from 1 to %d", f.keep, manifest.MaxRetained)
 	}
 	if f.options.ActivateIn < 0 {
 		return nil, usagef("--activate-in %s: it cannot be negative", f.options.ActivateIn)

@@ -155,7 +155,7 @@ func (f *serveFlags) run(cmd *cobra.Command, source string) error {
 		if copier, err = follower.New(source, dir, following); err != nil {
 			return err
 		}
-	} else if len(following.Keys) > 0 {
+	} else if len(following.PublicKeys) > 0 {
 		return usagef("--public-key needs a --dir apart from the store: signatures are checked as versions are copied")
 	}
 	if f.hide != "" { // before any version, so that none is ever served with its recalled products

@@ -77,7 +77,7 @@ func Open(ctx context.Context, dir string, start time.Time, logger *slog.Logger)
 	if s.publisher.Store, err = store.Open(s.path("store")); err != nil {
 		return nil, err
 	}
-	if s.Follower, err = follower.New(s.path("store"), s.Versions, follower.Options{Retain: History, Logger: logger}); err != nil {
+	if s.Follower, err = follower.New(s.path("store"), s.Versions, follower.Options{Retain: new(History), Logger: logger}); err != nil {
 		return nil, err
 	}
 	if s.Client, err = client.Open(s.Versions, client.KeepOpen(History), client.Logger(logger)); err != nil {

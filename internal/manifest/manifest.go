@@ -19,6 +19,10 @@ const FileName = "manifest.json"
 // MaxVersions is the most versions that one manifest lists.
 const MaxVersions = 10_000
 
+// MaxRetained is the most versions that a store or a follower may be told to
+// keep. It leaves room for the current and next ones, and for their successors.
+const MaxRetained = MaxVersions - 10
+
 // MaxSequence keeps a sequence number exact for any reader of JSON.
 const MaxSequence = 1<<53 - 1
 

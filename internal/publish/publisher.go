@@ -22,9 +22,6 @@ import (
 // DefaultKeep is a day of hourly versions.
 const DefaultKeep = 24
 
-// MaxKeep leaves a manifest room for the versions that pruning spares.
-const MaxKeep = manifest.MaxVersions - 2
-
 // Publisher changes one store. It is not safe for concurrent use, but any
 // number of Publishers may share a store. Close removes its scratch files.
 type Publisher struct {

@@ -18,7 +18,7 @@ var errBudget = errors.New("over the disk budget")
 // versions other than spare, oldest first, and only if that is enough. It then
 // waits for their readers to let go.
 func (p *pass) makeRoom(ctx context.Context, v manifest.Version, size int64, spare string) error {
-	if p.opts.Budget == 0 {
+	if p.opts.DiskBudget == 0 {
 		return nil
 	}
 	size += p.manifestRoom(v)
@@ -29,14 +29,14 @@ func (p *pass) makeRoom(ctx context.Context, v manifest.Version, size int64, spa
 	needed := u.total - u.retired + size
 	var evict []string
 	for _, old := range p.older() {
-		if needed > p.opts.Budget && old.ID != spare && !p.wanted(old.ID) {
+		if needed > p.opts.DiskBudget && old.ID != spare && !p.wanted(old.ID) {
 			evict = append(evict, old.ID)
 			needed -= p.sizeOf(manifest.RankName(old.ID))
 		}
 	}
-	if needed > p.opts.Budget {
+	if needed > p.opts.DiskBudget {
 		return fmt.Errorf("%w: it is %s, so the directory needs %s, and the budget is %s",
-			errBudget, bytesText(v.Size), bytesText(needed), bytesText(p.opts.Budget))
+			errBudget, bytesText(v.Size), bytesText(needed), bytesText(p.opts.DiskBudget))
 	}
 	for _, version := range evict {
 		p.forget(version)
@@ -45,12 +45,12 @@ func (p *pass) makeRoom(ctx context.Context, v manifest.Version, size int64, spa
 		return err
 	}
 	for deadline := time.Now().Add(p.opts.Timeout); ; {
-		if u, err = p.reap(); err != nil || u.total+size <= p.opts.Budget {
+		if u, err = p.reap(); err != nil || u.total+size <= p.opts.DiskBudget {
 			return err
 		}
 		if time.Now().After(deadline) {
 			return fmt.Errorf("waiting for room: readers still map %s of old versions, and the budget is %s",
-				bytesText(u.retired), bytesText(p.opts.Budget))
+				bytesText(u.retired), bytesText(p.opts.DiskBudget))
 		}
 		if err := sleep(ctx, min(p.opts.Poll, 100*time.Millisecond)); err != nil {
 			return err

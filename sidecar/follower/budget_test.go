@@ -24,8 +24,8 @@ func (r *rig) watchBudget(f *Follower) {
 				used += info.Size()
 			}
 		}
-		if used > f.opts.Budget {
-			r.Errorf("before %s %s, %d bytes are in use of %d: %v", op, name, used, f.opts.Budget, fleettest.Files(r, r.dir))
+		if used > f.opts.DiskBudget {
+			r.Errorf("before %s %s, %d bytes are in use of %d: %v", op, name, used, f.opts.DiskBudget, fleettest.Files(r, r.dir))
 		}
 		return nil
 	}
@@ -36,7 +36,7 @@ func TestUseNeverPassesTheBudget(t *testing.T) {
 	large := fleettest.Shop{Products: 1400}.Hour(t, 10)
 	for _, noPatches := range []bool{false, true} {
 		r := newRig(t)
-		f := r.follower(Options{Budget: hours[9].Size * 5 / 2, Retain: 5, NoPatches: noPatches})
+		f := r.follower(Options{DiskBudget: hours[9].Size * 5 / 2, Retain: new(5), NoPatches: noPatches})
 		r.watchBudget(f)
 		c := r.client()
 		for _, h := range hours {
@@ -61,7 +61,7 @@ func TestEveryBudgetNearTwoFilesIsKeptToTheByte(t *testing.T) {
 	hours := shop.Hours(t, 2)
 	refused, installed := 0, 0
 	for spare := int64(0); spare < 4000; spare += 250 {
-		r, f := behind(t, hours, Options{Budget: hours[0].Size + hours[1].Size + spare})
+		r, f := behind(t, hours, Options{DiskBudget: hours[0].Size + hours[1].Size + spare})
 		r.watchBudget(f)
 		if err := f.Sync(t.Context()); err == nil {
 			installed++
@@ -76,7 +76,7 @@ func TestEveryBudgetNearTwoFilesIsKeptToTheByte(t *testing.T) {
 
 func TestAFileThatIsStillMappedCountsAgainstTheBudget(t *testing.T) {
 	hours := shop.Hours(t, 3)
-	opts := Options{Budget: hours[2].Size * 5 / 2, Timeout: 50 * time.Millisecond}
+	opts := Options{DiskBudget: hours[2].Size * 5 / 2, Timeout: 50 * time.Millisecond}
 	r, f := behind(t, hours, opts)
 	r.watchBudget(f)
 	reader := r.client()
@@ -113,7 +113,7 @@ func TestAFollowerThatHasNeverFinishedADownloadKeepsOnlyTheLast(t *testing.T) {
 
 func TestFilesOfADamagedLocalManifestDoNotFillTheBudget(t *testing.T) {
 	hours := shop.Hours(t, 3)
-	r, f := behind(t, hours, Options{Budget: hours[2].Size * 5 / 2})
+	r, f := behind(t, hours, Options{DiskBudget: hours[2].Size * 5 / 2})
 	must(t, f.Sync(t.Context()))
 	fleettest.Overwrite(t, filepath.Join(r.dir, manifest.FileName), fleettest.FlipByte)
 	r.publish(hours[2])

@@ -153,7 +153,7 @@ func (p *pass) tidy() error {
 	for _, v := range slices.Backward(p.older()) {
 		switch {
 		case p.wanted(v.ID):
-		case kept < p.opts.Retain && p.holds(v.ID) && !p.withdrawn(v.ID):
+		case kept < p.retain && p.holds(v.ID) && !p.withdrawn(v.ID):
 			kept++
 		default:
 			p.forget(v.ID)

@@ -14,7 +14,7 @@ func Example() {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 
-	f, err := follower.New("s3://ranks/uk", "/var/lib/salesrank", follower.Options{Budget: 8 << 30})
+	f, err := follower.New("s3://ranks/uk", "/var/lib/salesrank", follower.Options{DiskBudget: 8 << 30})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -45,7 +45,7 @@ func (r *rig) wantRecovery(f *Follower, hours []fleettest.Hour, err error) {
 func TestEachDiskOperationFailedInTurn(t *testing.T) {
 	hours := shop.Hours(t, 2)
 	for _, c := range []struct{ crash, noPatches bool }{{false, false}, {false, true}, {true, false}, {true, true}} {
-		opts, failed := Options{Retain: -1, NoPatches: c.noPatches}, map[string]int{}
+		opts, failed := Options{Retain: new(0), NoPatches: c.noPatches}, map[string]int{}
 		for at := 0; ; at++ {
 			r, f := behind(t, hours, opts)
 			fault := fleettest.DiskFault{At: at, Crash: c.crash}
@@ -72,7 +72,7 @@ func TestEachRequestFailedInTurn(t *testing.T) {
 	for _, mishap := range []fleettest.Mishap{fleettest.Busy, fleettest.NotFound, fleettest.Dropped, fleettest.Flipped, fleettest.AnswerLost} {
 		for _, noPatches := range []bool{false, true} {
 			for at := 0; ; at++ {
-				r, f := behind(t, hours, Options{Retain: -1, NoPatches: noPatches})
+				r, f := behind(t, hours, Options{Retain: new(0), NoPatches: noPatches})
 				struck := r.Strike(at, mishap)
 				err := f.Sync(t.Context())
 				if !struck() {
@@ -218,7 +218,7 @@ func TestTheRateLimitHolds(t *testing.T) {
 	r, hour := newRig(t), shop.Hour(t, 0)
 	r.publish(hour)
 	start := time.Now()
-	r.sync(r.follower(Options{Rate: 4 * hour.Size}), hour)
+	r.sync(r.follower(Options{RateLimit: 4 * hour.Size}), hour)
 	if took := time.Since(start); took < 140*time.Millisecond { // a quarter of a second, less the first burst
 		t.Fatalf("the download took only %s", took)
 	}

@@ -17,7 +17,7 @@ func TestAStoreOfFormatOneCanStillBeFollowed(t *testing.T) {
 	must(t, err)
 	first, err := os.ReadFile(filepath.Join(r.store, "first-manifest.json"))
 	must(t, err)
-	f := r.follower(Options{Keys: trusted})
+	f := r.follower(Options{PublicKeys: trusted})
 	for _, m := range [][]byte{first, r.manifest()} {
 		r.setManifest(m)
 		must(t, f.Sync(t.Context()))

@@ -22,13 +22,15 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/salesrank/salesrank/internal/disk"
+	"github.com/salesrank/salesrank/internal/manifest"
 	"github.com/salesrank/salesrank/internal/store"
 )
 
 // ErrEmpty reports a store in which nothing has been published yet.
 var ErrEmpty = errors.New("no version has been published")
 
-// Options configure a Follower. The zero value is ready to use.
+// Options configure a Follower, as the flags of the same names do for salesrank
+// serve. The zero value is ready to use, and has that command's defaults.
 type Options struct {
 	// Poll is the mean time between two looks at the store. Zero means 10 s.
 	Poll time.Duration
@@ -36,17 +38,17 @@ type Options struct {
 	// means 30 s.
 	Timeout time.Duration
 	// Retain is how many versions to keep besides the current and the next
-	// one, as far as Budget allows. Zero means one, and a negative number none.
-	Retain int
-	// Budget limits the bytes in the directory, counting unfinished downloads
-	// and old versions that a reader still maps. It must hold two versions.
-	// Zero means no limit.
-	Budget int64
-	// Rate limits downloads, in bytes a second. Zero means no limit.
-	Rate int64
-	// Keys, if there are any, make the follower refuse every manifest that one
-	// of them did not sign.
-	Keys []ed25519.PublicKey
+	// one, as far as DiskBudget allows: new(0) keeps none. Nil means one.
+	Retain *int
+	// DiskBudget limits the bytes in the directory, counting unfinished
+	// downloads and old versions that a reader still maps. It must hold two
+	// versions. Zero means no limit.
+	DiskBudget int64
+	// RateLimit limits downloads, in bytes a second. Zero means no limit.
+	RateLimit int64
+	// PublicKeys, if there are any, make the follower refuse every manifest
+	// that none of them signed.
+	PublicKeys []ed25519.PublicKey
 	// NoPatches always downloads full files, which trades bandwidth for CPU.
 	NoPatches bool
 	// Logger receives installs and failures. Nil means no logs.
@@ -73,13 +75,14 @@ type Status struct {
 	PatchInstalls   uint64
 	PatchFailures   uint64 // patches given up for the full file
 	DownloadedBytes uint64 // of rankfiles and patches
-	DiskBytes       int64  // what counts against Budget
+	DiskBytes       int64  // what counts against DiskBudget
 }
 
 // Follower keeps one directory in step with one store. It is safe for
 // concurrent use, and followers that share a directory take turns.
 type Follower struct {
 	opts    Options
+	retain  int
 	log     *slog.Logger
 	dir     disk.Dir
 	limiter *rate.Limiter // nil without a limit
@@ -98,18 +101,22 @@ type Follower struct {
 // New returns a Follower of a store: a directory, s3://bucket/prefix or an
 // HTTP(S) URL. It creates dir, and makes no request until Run or Sync.
 func New(location, dir string, opts Options) (*Follower, error) {
-	if opts.Poll < 0 || opts.Timeout < 0 || opts.Budget < 0 || opts.Rate < 0 {
-		return nil, errors.New("the poll interval, timeout, disk budget and rate cannot be negative")
+	if opts.Poll < 0 || opts.Timeout < 0 || opts.DiskBudget < 0 || opts.RateLimit < 0 {
+		return nil, errors.New("the poll interval, timeout, disk budget and rate limit cannot be negative")
 	}
 	opts.Poll = cmp.Or(opts.Poll, 10*time.Second)
 	opts.Timeout = cmp.Or(opts.Timeout, 30*time.Second)
-	opts.Retain = max(cmp.Or(opts.Retain, 1), 0)
+	retain := *cmp.Or(opts.Retain, new(1))
+	if retain < 0 || retain > manifest.MaxRetained {
+		return nil, fmt.Errorf("cannot retain %d versions; give a number from 0 to %d", retain, manifest.MaxRetained)
+	}
 	reader, err := store.OpenReader(location, opts.Timeout)
 	if err != nil {
 		return nil, err
 	}
 	f := &Follower{
 		opts:    opts,
+		retain:  retain,
 		log:     cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
 		dir:     disk.Dir{Path: dir},
 		checked: map[string]inspection{},
@@ -128,9 +135,9 @@ func New(location, dir string, opts Options) (*Follower, error) {
 	if isStore {
 		return nil, fmt.Errorf("%s is a store, and a follower deletes old versions from its directory; give it one of its own", dir)
 	}
-	f.source = source{Reader: reader, keys: opts.Keys}
-	if opts.Rate > 0 {
-		f.limiter = rate.NewLimiter(rate.Limit(opts.Rate), int(min(max(opts.Rate/10, 1), copyBuffer)))
+	f.source = source{Reader: reader, keys: opts.PublicKeys}
+	if opts.RateLimit > 0 {
+		f.limiter = rate.NewLimiter(rate.Limit(opts.RateLimit), int(min(max(opts.RateLimit/10, 1), copyBuffer)))
 	}
 	return f, nil
 }

@@ -19,7 +19,7 @@ import (
 
 func TestFollowsAndRetains(t *testing.T) {
 	hours := shop.Hours(t, 4)
-	for retain, kept := range map[int]int{-1: 1, 0: 2, 2: 3} {
+	for retain, kept := range map[*int]int{new(0): 1, nil: 2, new(2): 3} {
 		r := newRig(t)
 		f := r.follower(Options{Retain: retain})
 		if err := f.Sync(t.Context()); !errors.Is(err, ErrEmpty) || f.Status().Failures != 0 {
@@ -34,6 +34,13 @@ func TestFollowsAndRetains(t *testing.T) {
 		if err != nil || info.Mode().Perm() != 0o444 {
 			t.Fatalf("installed as %v, %v", info, err)
 		}
+	}
+}
+
+func TestItWillNotRetainMoreThanAManifestHolds(t *testing.T) {
+	for _, retain := range []int{-1, manifest.MaxRetained + 1} {
+		_, err := New(t.TempDir(), t.TempDir(), Options{Retain: &retain})
+		wantError(t, err, "from 0 to 9990")
 	}
 }
 
@@ -146,7 +153,7 @@ func TestAFollowerWithAKeyTakesNothingElse(t *testing.T) {
 	r, hours := newRig(t), shop.Hours(t, 3)
 	public, private, _ := ed25519.GenerateKey(nil)
 	_, other, _ := ed25519.GenerateKey(nil)
-	opts := Options{Keys: []ed25519.PublicKey{public}}
+	opts := Options{PublicKeys: []ed25519.PublicKey{public}}
 	f := r.follower(opts)
 	r.publisher.Key, r.publisher.ChangeKey = private, true
 	r.publish(hours[0])

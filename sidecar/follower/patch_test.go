@@ -18,7 +18,7 @@ func (r *rig) wantInstalls(f *Follower, full, patched, patchFailures uint64) {
 
 func TestAFollowerThatHoldsTheBaseDownloadsOnlyThePatch(t *testing.T) {
 	r, hours := newRig(t), shop.Hours(t, 5)
-	f := r.follower(Options{Retain: -1})
+	f := r.follower(Options{Retain: new(0)})
 	want := hours[0].Size
 	for i, h := range hours[:3] {
 		if patch := r.publishIn(0, h).Version.Patch; i > 0 {
