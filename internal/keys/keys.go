@@ -12,6 +12,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"regexp"
 )
 
 const (
@@ -19,6 +20,8 @@ const (
 	publicType  = "PUBLIC KEY"
 	maxBytes    = 64 << 10
 )
+
+var blockStart = regexp.MustCompile(`(?m)^[ \t]*-+BEGIN `)
 
 // Generate writes a new pair of keys. It never replaces a file.
 func Generate(privatePath, publicPath string) error {
@@ -79,9 +82,11 @@ func read[Key any](path, blockType string, parse func([]byte) (any, error)) ([]K
 		return nil, err
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxBytes))
+	data, err := io.ReadAll(io.LimitReader(f, maxBytes+1))
 	if err != nil {
 		return nil, err
+	} else if len(data) > maxBytes {
+		return nil, fmt.Errorf("%s passes the limit of %d KiB for a file of keys; is it the right file?", path, maxBytes>>10)
 	}
 	data = bytes.TrimPrefix(data, []byte("\ufeff")) // pem would skip the first key
 	var keys []Key
@@ -98,6 +103,11 @@ func read[Key any](path, blockType string, parse func([]byte) (any, error)) ([]K
 			return nil, fmt.Errorf("%s is not an Ed25519 key; make one with 'salesrank keygen'", path)
 		}
 		keys = append(keys, key)
+	}
+	// pem passes over a block that it cannot read, which in a rotation would show
+	// only once the other key had gone.
+	if begun := len(blockStart.FindAll(data, -1)); begun > len(keys) {
+		return nil, fmt.Errorf("%s: only %d of its %d keys can be read; copy the file again", path, len(keys), begun)
 	}
 	if len(keys) == 0 {
 		return nil, fmt.Errorf("%s holds no key in PEM form; make one with 'salesrank keygen'", path)

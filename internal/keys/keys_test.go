@@ -73,3 +73,24 @@ func TestTheWrongFileIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestNoKeyOfAFileIsPassedOver(t *testing.T) {
+	data, err := os.ReadFile("testdata/test.pub")
+	if err != nil {
+		t.Fatal(err)
+	}
+	key, path := string(data), filepath.Join(t.TempDir(), "keys.pub")
+	for text, says := range map[string]string{
+		strings.Replace(key, "MCow", "MC!w", 1) + key: "only 1 of its 2 keys",
+		key + key[:len(key)/2]:                        "only 1 of its 2 keys",
+		key + "  " + key:                              "only 1 of its 2 keys",
+		strings.Repeat(key, maxBytes/len(key)+1):      "limit of 64 KiB",
+	} {
+		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		if keys, err := ReadPublic(path); err == nil || !strings.Contains(err.Error(), says) {
+			t.Errorf("%d keys and the error %v; want one that says %q", len(keys), err, says)
+		}
+	}
+}
