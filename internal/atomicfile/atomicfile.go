@@ -9,19 +9,26 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
+	"time"
+
+	"github.com/salesrank/salesrank/internal/inuse"
 )
 
 // Write gives fill a hidden file beside path, then syncs it and renames it to
-// path. On any failure it removes that file and leaves path as it was.
+// path. On any failure it removes that file and leaves path as it was. What a
+// killed process left is removed by the next Write to that path.
 func Write(path string, perm fs.FileMode, fill func(io.Writer) error) (err error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("cannot write %s: it is not a regular file; name a file to create or replace", path)
 	}
-	dir := filepath.Dir(path)
-	f, err := os.CreateTemp(dir, "."+filepath.Base(path)+".*.tmp")
+	dir, prefix := filepath.Dir(path), "."+filepath.Base(path)+"."
+	f, err := os.CreateTemp(dir, prefix+"*.tmp")
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
 	}
+	inuse.Mark(f)
+	removeAbandoned(dir, prefix)
 	defer func() {
 		if err != nil {
 			_ = f.Close()
@@ -38,6 +45,23 @@ func Write(path string, perm fs.FileMode, fill func(io.Writer) error) (err error
 		return err
 	}
 	return SyncDir(dir)
+}
+
+// removeAbandoned spares a new file, whose writer may be about to mark it.
+func removeAbandoned(dir, prefix string) {
+	entries, _ := os.ReadDir(dir)
+	for _, e := range entries {
+		if rest, ok := strings.CutPrefix(e.Name(), prefix); !ok || strings.TrimLeft(rest, "0123456789") != ".tmp" || !e.Type().IsRegular() {
+			continue
+		}
+		if info, err := e.Info(); err != nil || time.Since(info.ModTime()) < time.Minute {
+			continue
+		}
+		path := filepath.Join(dir, e.Name())
+		if used, err := inuse.Check(path); err == nil && !used {
+			_ = os.Remove(path)
+		}
+	}
 }
 
 // SyncDir makes the renames in dir durable. Windows has no such call.
