@@ -85,6 +85,9 @@ func read(path string) ([]string, error) {
 
 // decode reads UTF-8, UTF-16 or Windows-1252.
 func decode(data []byte) (text string, isText bool) {
+	if utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 { // the usual case, with one copy
+		return strings.TrimLeft(string(data), "\ufeff"), true
+	}
 	var fallback transform.Transformer = transform.Nop
 	switch {
 	case len(data) > 1 && data[0] != 0 && data[1] == 0:
@@ -137,9 +140,10 @@ func readColumn(t *table.Table) ([]string, error) {
 }
 
 func parseLines(text string) ([]string, error) {
-	var ids []string
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	ids := make([]string, 0, min(strings.Count(text, "\n")+1, len(text)/8)) // empty lines must not claim much
 	number, separated := 0, 0
-	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)) {
+	for line := range strings.Lines(text) {
 		number++
 		id := strings.TrimSpace(line)
 		if inside, ok := unquote(id); ok {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 )
@@ -138,6 +139,26 @@ func TestWatcherAppliesOnlySettledFilesAndRetries(t *testing.T) {
 	refusal = errors.New("disk full")
 	write(t, w.Path, "c\n")
 	look(3, "a a+b", true)
-	refusal = nil
+	refusal, w.retryAt = nil, time.Time{}
 	look(1, "a a+b c", false)
+}
+
+func TestWatcherRestsAfterASlowFailureUnlessTheFileChanges(t *testing.T) {
+	tries := 0
+	w := &Watcher{Path: write(t, filepath.Join(t.TempDir(), "list"), "a\n"), Logger: slog.New(slog.DiscardHandler)}
+	w.Apply = func([]string) error {
+		tries++
+		time.Sleep(100 * time.Millisecond)
+		return errors.New("too many")
+	}
+	var seen fs.FileInfo
+	for want, content := range []string{"a\nb\n", "a\nb\nc\n"} {
+		write(t, w.Path, content)
+		for range 5 {
+			seen = w.look(seen)
+		}
+		if tries != want+1 || w.Err() == nil {
+			t.Fatalf("%d tries after %d changes, with the error %v", tries, want+1, w.Err())
+		}
+	}
 }

@@ -9,6 +9,10 @@ import (
 	"time"
 )
 
+// retryRest is how many times as long as a failed load took is waited before the
+// next, so that a large, faulty file does not keep a core busy.
+const retryRest = 50
+
 // A Watcher hands a file's ids to Apply whenever the file changes. While it is
 // missing or unreadable, the ids that were last applied stay in force.
 type Watcher struct {
@@ -17,6 +21,7 @@ type Watcher struct {
 	Logger *slog.Logger
 
 	applied fs.FileInfo
+	retryAt time.Time // of a file that failed and has not changed since
 	err     atomic.Pointer[error]
 }
 
@@ -62,9 +67,16 @@ func (w *Watcher) look(seen fs.FileInfo) fs.FileInfo {
 	info, err := os.Stat(w.Path)
 	if err == nil && !same(info, w.applied) {
 		if !same(info, seen) {
+			w.retryAt = time.Time{}
 			return info
 		}
-		err = w.Load()
+		start := time.Now()
+		if start.Before(w.retryAt) {
+			return info
+		}
+		if err = w.Load(); err != nil {
+			w.retryAt = time.Now().Add(retryRest * time.Since(start))
+		}
 	}
 	if last := w.Err(); err != nil && (last == nil || last.Error() != err.Error()) {
 		w.Logger.Error("keeping the last list of products", "file", w.Path, "error", err)
