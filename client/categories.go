@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"runtime"
 	"slices"
+	"sync"
+	"weak"
 
 	"github.com/salesrank/salesrank/rankfile"
 )
@@ -72,6 +75,23 @@ func (s *Snapshot) Breadcrumbs(id string) ([]Category, error) {
 
 // tree holds the children of each category, by its id.
 type tree map[string][]*Category
+
+// trees holds a func() tree for each mapping that needed one, for as long as the
+// mapping lives. A tree of each Snapshot's own would be sorted again for every
+// request that asks for an older version.
+var trees sync.Map
+
+func (s *Snapshot) tree() tree {
+	key := weak.Make(s.mapping)
+	entry, known := trees.Load(key)
+	if !known {
+		categories := s.mapping.Categories()
+		if entry, known = trees.LoadOrStore(key, sync.OnceValue(func() tree { return newTree(categories) })); !known {
+			runtime.AddCleanup(s.mapping, trees.Delete, any(key))
+		}
+	}
+	return entry.(func() tree)()
+}
 
 func newTree(categories []Category) tree {
 	t := make(tree)

@@ -19,3 +19,11 @@ func (f *Filter) Prepared(s *Snapshot, category string) bool {
 	_, ok = found.lists.Load(list)
 	return ok
 }
+
+// Trees returns the number of category trees in memory.
+func Trees() (n int) {
+	for range trees.Range {
+		n++
+	}
+	return n
+}

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"sync"
 	"time"
 
 	"github.com/salesrank/salesrank/loader"
@@ -19,12 +18,10 @@ type Snapshot struct {
 	without *members   // of hidden
 	only    *members   // of the filter; nil if none
 	tag     string
-	tree    func() tree
 }
 
 func newSnapshot(m *loader.Mapping, hidden *hiddenSet) (*Snapshot, error) {
 	s := &Snapshot{mapping: m, hidden: hidden, tag: m.Version()}
-	s.tree = sync.OnceValue(func() tree { return newTree(m.Categories()) })
 	if hidden != nil {
 		var err error
 		if s.without, err = hidden.set.in(m); err != nil {

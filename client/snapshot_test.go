@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -179,4 +180,25 @@ func TestTheTree(t *testing.T) {
 			break // an iterator that went on would panic
 		}
 	}
+}
+
+func TestAVersionsTreeIsSortedOnceAndGoesWithIt(t *testing.T) {
+	lists := make([]clienttest.List, 200)
+	for i, id := range numbered(len(lists), 0) {
+		lists[i] = clienttest.List{Category: id + " > leaf", Products: []string{"a"}}
+	}
+	shop := clienttest.NewShop(t)
+	older := shop.Publish(lists...)
+	shop.Publish(lists...)
+	allocations := testing.AllocsPerRun(10, func() {
+		s, err := shop.Client.SnapshotAt(older)
+		if must(t, err); len(slices.Collect(s.Children("p1"))) != 1 {
+			t.Error("p1 has lost its child")
+		}
+	})
+	if allocations > 20 {
+		t.Errorf("a request for an older version's tree makes %v allocations", allocations)
+	}
+	must(t, shop.Client.Close())
+	eventually(t, "the trees are gone", func() bool { runtime.GC(); return client.Trees() == 0 })
 }
