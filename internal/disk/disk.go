@@ -22,6 +22,9 @@ import (
 // with large folios cache the file in pages that a reader can map as huge ones.
 const blockSize = 2 << 20
 
+// FollowerLock is the file that followers lock, and so marks a directory as theirs.
+const FollowerLock = ".follower.lock"
+
 // Dir is a directory. Names given to its methods are plain file names.
 type Dir struct {
 	Path string

@@ -99,20 +99,26 @@ func signedBytes(body []byte) []byte { return append([]byte(signingContext), bod
 // Read decodes the manifest of a local directory. Where there is none, the
 // error is fs.ErrNotExist.
 func Read(dir string) (*Manifest, error) {
-	f, err := os.Open(filepath.Join(dir, FileName))
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, MaxBytes+1))
+	data, err := ReadFile(dir)
 	if err != nil {
 		return nil, err
 	}
 	m, err := Decode(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", f.Name(), err)
+		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, FileName), err)
 	}
 	return m, nil
+}
+
+// ReadFile returns the manifest of a local directory for Decode. Of one that is
+// too large it reads only enough for Decode to say so.
+func ReadFile(dir string) ([]byte, error) {
+	f, err := os.Open(filepath.Join(dir, FileName))
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(io.LimitReader(f, MaxBytes+1))
 }
 
 // Sum reads r to its end and describes what it read.

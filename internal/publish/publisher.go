@@ -13,8 +13,10 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"os"
 	"time"
 
+	"github.com/salesrank/salesrank/internal/disk"
 	"github.com/salesrank/salesrank/internal/manifest"
 	"github.com/salesrank/salesrank/internal/store"
 )
@@ -60,6 +62,12 @@ type change struct {
 // would vouch for whatever it says, and dropping a signature would strand
 // every follower that has the key.
 func (p *Publisher) begin(ctx context.Context) (*change, error) {
+	if dir, ok := p.Store.(*store.Dir); ok {
+		// A change there would make the real store's manifest look stale.
+		if _, err := os.Stat(dir.Join(disk.FollowerLock)); err == nil {
+			return nil, fmt.Errorf("%s is a sidecar's copy; name the store that it follows, or delete its %s if no sidecar uses it", dir, disk.FollowerLock)
+		}
+	}
 	data, tag, err := p.Store.Manifest(ctx, "")
 	if errors.Is(err, fs.ErrNotExist) {
 		return &change{Manifest: new(manifest.Manifest)}, nil

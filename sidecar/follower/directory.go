@@ -25,7 +25,9 @@ const (
 	manifestTemp  = "." + manifest.FileName + partSuffix
 )
 
-// recheck is how long a file is trusted while its size and time stay the same.
+// recheck is how long the current or next file is trusted while its size and
+// time stay the same. A retained one is not read again until it is one of those:
+// reading a day of them would hold up the pass and flood the page cache.
 const recheck = 10 * time.Minute
 
 // inspection records that a file was sound.
@@ -46,7 +48,7 @@ func (p *pass) holds(version string) bool {
 
 // load reads the directory's manifest. A damaged one is started afresh.
 func (p *pass) load() error {
-	data, err := os.ReadFile(p.dir.Join(manifest.FileName))
+	data, err := manifest.ReadFile(p.dir.Path)
 	p.local = new(manifest.Manifest)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -104,7 +106,8 @@ func (p *pass) audit() error {
 		} else if err != nil {
 			return err
 		}
-		if last := before[v.ID]; unchanged(last.info, info) && time.Since(last.at) < recheck {
+		serving := v.ID == p.local.Current || v.ID == p.local.Next
+		if last := before[v.ID]; unchanged(last.info, info) && (!serving || time.Since(last.at) < recheck) {
 			p.checked[v.ID] = last
 			continue
 		}

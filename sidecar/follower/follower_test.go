@@ -14,6 +14,8 @@ import (
 	"github.com/salesrank/salesrank/client"
 	"github.com/salesrank/salesrank/internal/fleettest"
 	"github.com/salesrank/salesrank/internal/manifest"
+	"github.com/salesrank/salesrank/internal/publish"
+	"github.com/salesrank/salesrank/internal/store"
 	"github.com/salesrank/salesrank/loader"
 )
 
@@ -292,5 +294,45 @@ func TestTwoFollowersShareADirectory(t *testing.T) {
 	sa, sb := a.Status(), b.Status()
 	if installs := sa.FullInstalls + sa.PatchInstalls + sb.FullInstalls + sb.PatchInstalls; installs != 5 || sa.Failures+sb.Failures > 0 {
 		t.Fatalf("%+v\n%+v", sa, sb)
+	}
+}
+
+func TestAPublisherLeavesAFollowersDirectoryAlone(t *testing.T) {
+	hours := shop.Hours(t, 3)
+	r, f := behind(t, hours[:2], Options{})
+	r.sync(f, hours[1])
+	mistaken, err := store.Open(r.dir)
+	must(t, err)
+	p := &publish.Publisher{Store: mistaken}
+	defer p.Close()
+	_, err = p.Rollback(t.Context(), "", true)
+	wantError(t, err, r.dir, "a sidecar's copy")
+	_, err = p.Publish(t.Context(), hours[2].Path, publish.Options{Force: true})
+	wantError(t, err, r.dir, "a sidecar's copy")
+	r.sync(r.follower(Options{}), hours[1])
+}
+
+func TestAHugeLocalManifestIsReplacedUnread(t *testing.T) {
+	hours := shop.Hours(t, 2)
+	r, f := behind(t, hours, Options{})
+	must(t, os.Truncate(filepath.Join(r.dir, manifest.FileName), 1<<40))
+	r.sync(f, hours[1])
+}
+
+func TestARetainedFileIsReadAgainOnlyOnceItServes(t *testing.T) {
+	hours := shop.Hours(t, 2)
+	r, f := behind(t, hours, Options{})
+	r.sync(f, hours[1])
+	for version, last := range f.checked {
+		f.checked[version] = inspection{last.info, last.at.Add(-recheck)}
+	}
+	readAgain := func(h fleettest.Hour) bool { return time.Since(f.checked[h.Version].at) < recheck }
+	if r.sync(f, hours[1]); readAgain(hours[0]) || !readAgain(hours[1]) {
+		t.Fatalf("read again: the retained file %v, the current one %v", readAgain(hours[0]), readAgain(hours[1]))
+	}
+	r.rollback()
+	r.sync(f, hours[0])
+	if r.sync(f, hours[0]); !readAgain(hours[0]) {
+		t.Fatal("the file that a rollback made current was not read again")
 	}
 }

@@ -9,15 +9,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/salesrank/salesrank/internal/disk"
 	"github.com/salesrank/salesrank/internal/manifest"
 )
 
-const (
-	lockName = ".follower.lock"
-	// fallbacks is how many earlier versions are tried when the store has lost
-	// its current one.
-	fallbacks = 3
-)
+// fallbacks is how many earlier versions are tried when the store has lost its
+// current one.
+const fallbacks = 3
 
 // errOverruled ends the install of a version that a rollback has withdrawn.
 var errOverruled = errors.New("overruled by a rollback")
@@ -33,7 +31,7 @@ type pass struct {
 }
 
 func (p *pass) run(ctx context.Context) error {
-	unlock, err := p.dir.Lock(ctx, lockName)
+	unlock, err := p.dir.Lock(ctx, disk.FollowerLock)
 	if err != nil {
 		return err
 	}
