@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/salesrank/salesrank/internal/build/table"
 )
 
 // buildFlags are the flags of every command that makes a rankfile.
@@ -45,15 +47,19 @@ func (f *buildFlags) registerInput(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.omitSales, "omit-sales", false, "store no scores or units")
 }
 
-// checkNotInput refuses an --out that would replace one of the inputs.
+// checkNotInput refuses an --out that would replace one of the inputs, or a
+// table in one that is a directory.
 func checkNotInput(out string, inputs []string) error {
 	target, err := os.Stat(out)
 	if err != nil {
 		return nil // then it is no input
 	}
 	for _, input := range inputs {
-		if info, err := os.Stat(input); err == nil && os.SameFile(info, target) {
-			return usagef("--out %s is one of the inputs; name another file", out)
+		files, _ := table.Find(input) // reading it will report a failure
+		for _, file := range files {
+			if info, err := os.Stat(file.Path); err == nil && os.SameFile(info, target) {
+				return usagef("--out %s is one of the inputs; name another file", out)
+			}
 		}
 	}
 	return nil

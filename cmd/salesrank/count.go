@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,8 +27,8 @@ duplicates, refunds and what is over the buyer cap.
 
 FILE ends in .csv or .parquet, and has the columns product, hour, units,
 original_hour and category. It holds the window's totals or, with --state, the
-changes since the last count; so give each of those runs a new file. A change to
-an hour that an earlier file covered names that hour in original_hour.
+changes since the last count; then FILE must be new. A change to an hour that an
+earlier file covered names that hour in original_hour.
 
 It takes all the flags of rank. Those that shape only a ranking, the catalogue
 among them, have no effect: variants are added up when the units are ranked.`,
@@ -46,6 +47,9 @@ among them, have no effect: variants are added up when the units are ranked.`,
 			options, err := flags.options(inputs, flags.build.at.Time)
 			if err = errors.Join(err, flags.checkOut(out, inputs)); err != nil {
 				return err
+			}
+			if info, err := os.Stat(out); err == nil && info.Size() > 0 && flags.state != "" {
+				return usagef("--out %s holds an earlier count's changes, which the ledger will not write again; name a new file", out)
 			}
 			progress := startProgress(cmd.ErrOrStderr())
 			options.Progress = progress.update

@@ -45,6 +45,13 @@ func newPatchStep(use, short string, step patchStep) *cobra.Command {
 		Short: short,
 		Args:  cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			inputs := args
+			if cmd.Name() == "apply" {
+				inputs = args[1:] // the new version may take the old one's place
+			}
+			if err := checkNotInput(out, inputs); err != nil {
+				return err
+			}
 			var done string
 			var failure error // apart, since it is not OLD's fault
 			err := loader.Read(args[0], func(old *rankfile.File) error {

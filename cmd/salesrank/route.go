@@ -12,21 +12,6 @@ import (
 	"github.com/salesrank/salesrank/sidecar"
 )
 
-// openClient is openSource for a command that may need printRoute. The caller
-// closes the client.
-func openClient(source string) (*client.Client, *client.Snapshot, error) {
-	c, err := client.Open(source, client.NoForcedGC())
-	if err != nil {
-		return nil, nil, err
-	}
-	snapshot, err := c.Snapshot()
-	if err := checkSource(source, err == nil, c.Status().Err); err != nil {
-		c.Close()
-		return nil, nil, err
-	}
-	return c, snapshot, nil
-}
-
 // printRoute prints what a sidecar would answer, by asking one. That is how
 // --json stays the same as the HTTP API.
 func printRoute(cmd *cobra.Command, c *client.Client, path string, query url.Values) error {

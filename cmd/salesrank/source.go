@@ -9,16 +9,28 @@ import (
 	"github.com/salesrank/salesrank/rankfile"
 )
 
-// openSource returns the current version of a SOURCE, which is a rankfile or a
-// directory of versions, as a storefront would see it.
-func openSource(path string) (*client.Snapshot, error) {
+// openClient opens a SOURCE, which is a rankfile or a directory of versions, as
+// a storefront would. The caller closes the client.
+func openClient(path string) (*client.Client, *client.Snapshot, error) {
 	c, err := client.Open(path, client.NoForcedGC())
+	if err != nil {
+		return nil, nil, err
+	}
+	snapshot, err := c.Snapshot()
+	if err := checkSource(path, err == nil, c.Status().Err); err != nil {
+		c.Close()
+		return nil, nil, err
+	}
+	return c, snapshot, nil
+}
+
+// openSource is openClient for a command that needs only the current version.
+func openSource(path string) (*client.Snapshot, error) {
+	c, snapshot, err := openClient(path)
 	if err != nil {
 		return nil, err
 	}
-	defer c.Close()
-	snapshot, err := c.Snapshot()
-	return snapshot, checkSource(path, err == nil, c.Status().Err)
+	return snapshot, c.Close()
 }
 
 // readSource calls read with the current rankfile of a SOURCE, hidden products
