@@ -2,20 +2,19 @@ package loader
 
 import (
 	"bytes"
-	"fmt"
-	"os"
 	"path/filepath"
 	"testing"
-	"time"
 
-	"github.com/salesrank/salesrank/builder"
+	"github.com/salesrank/salesrank/internal/fleettest"
 	"github.com/salesrank/salesrank/internal/manifest"
-	"github.com/salesrank/salesrank/rankfile"
 )
 
-var midnight = time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
+var (
+	must, eventually, install = fleettest.Must, fleettest.Eventually, fleettest.Install
+	midnight                  = fleettest.Start
+)
 
-// hourly is a version in which "p<hour>" is first of the given number of products.
+// hourly is a version in memory.
 type hourly struct {
 	version string
 	data    []byte
@@ -23,15 +22,8 @@ type hourly struct {
 
 func newHourly(t testing.TB, hour, products int) hourly {
 	t.Helper()
-	ids := make([]string, products)
-	for i := range ids {
-		ids[i] = fmt.Sprint("p", (i+hour)%products)
-	}
-	var data bytes.Buffer
-	version, err := builder.Write(&data, builder.Options{AsOf: midnight.Add(time.Duration(hour) * time.Hour)},
-		builder.List{Category: rankfile.Overall, Products: ids})
-	must(t, err)
-	return hourly{version, data.Bytes()}
+	version, data := fleettest.Rotated(t, hour, products)
+	return hourly{version, data}
 }
 
 func hours(t testing.TB, n int) []hourly {
@@ -54,14 +46,6 @@ func (h hourly) damaged() hourly {
 	h.data = bytes.Clone(h.data)
 	h.data[len(h.data)/2] ^= 1
 	return h
-}
-
-func install(t testing.TB, path string, data []byte) string {
-	t.Helper()
-	partial := filepath.Join(filepath.Dir(path), ".partial")
-	must(t, os.WriteFile(partial, data, 0o644))
-	must(t, os.Rename(partial, path))
-	return path
 }
 
 // writeManifest lists the versions, beside any that m has.
@@ -101,21 +85,5 @@ func wantServing(t *testing.T, d *Dir, version string, fault bool) {
 	t.Helper()
 	if err := d.Refresh(); serving(d) != version || (err != nil) != fault {
 		t.Fatalf("serving %q with error %v; want %q, and an error: %v", serving(d), err, version, fault)
-	}
-}
-
-func eventually(t testing.TB, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("gave up waiting for", what)
-		}
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

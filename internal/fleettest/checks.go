@@ -2,6 +2,7 @@ package fleettest
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -33,7 +34,7 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
+			t.Fatalf("gave up waiting: %s", what)
 		}
 	}
 }
@@ -50,6 +51,15 @@ func Files(t testing.TB, dir string) []string {
 		}
 	}
 	return names
+}
+
+// Install renames a new file into place, and returns its path.
+func Install(t testing.TB, path string, data []byte) string {
+	t.Helper()
+	partial := filepath.Join(filepath.Dir(path), ".partial")
+	Must(t, os.WriteFile(partial, data, 0o644))
+	Must(t, os.Rename(partial, path))
+	return path
 }
 
 // Overwrite changes a file in place, read-only or not.

@@ -1,5 +1,6 @@
-// Package fleettest is what the tests of publishing and following share: a tiny
-// shop whose every hour is known, a real S3 server and ways to make things fail.
+// Package fleettest is what the tests of publishing, following and loading
+// share: tiny shops whose every hour is known, a real S3 server and ways to make
+// things fail.
 package fleettest
 
 import (
@@ -14,7 +15,6 @@ import (
 
 	"github.com/salesrank/salesrank/internal/build/assemble"
 	"github.com/salesrank/salesrank/internal/manifest"
-	"github.com/salesrank/salesrank/loader"
 	"github.com/salesrank/salesrank/rankfile"
 )
 
@@ -91,16 +91,16 @@ func (s Shop) Write(t testing.TB, path string, hour int, previous string) Hour {
 	out, err := os.Create(path)
 	Must(t, err)
 	defer out.Close()
+	var old *rankfile.File
+	if previous != "" { // not by the loader, whose own tests use this package
+		data, err := os.ReadFile(previous)
+		Must(t, err)
+		old, err = rankfile.Open(data)
+		Must(t, err)
+	}
 	h := Hour{Path: path}
-	write := func(old *rankfile.File) (err error) {
-		h.Version, err = s.write(out, hour, old)
-		return err
-	}
-	if previous == "" {
-		Must(t, write(nil))
-	} else {
-		Must(t, loader.Read(previous, write))
-	}
+	h.Version, err = s.write(out, hour, old)
+	Must(t, err)
 	h.Size, err = out.Seek(0, io.SeekCurrent)
 	Must(t, err)
 	return h
