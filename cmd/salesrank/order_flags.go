@@ -58,7 +58,7 @@ func (f *orderFlags) options(columns map[string]string) (orders.Options, error) 
 	if err := table.CheckColumns(columns, orders.Schema(nil)); err != nil {
 		return options, usagef("%w", err)
 	}
-	return options, nil
+	return options, f.checkCatalog()
 }
 
 // parseZone takes a zone's name or a fixed offset. It refuses "Local", under
@@ -86,11 +86,15 @@ func (f *catalogFlags) register(flags *pflag.FlagSet) {
 	flags.Var(&f.catalogColumns, "catalog-column", "as --column, for the catalogue")
 }
 
+func (f *catalogFlags) checkCatalog() error {
+	options := catalog.Options{Columns: f.catalogColumns}
+	if err := options.Check(); err != nil {
+		return usagef("%w", err)
+	}
+	return nil
+}
+
 // loadCatalog returns nil, which is an empty catalogue, if none was named.
 func (f *catalogFlags) loadCatalog(ctx context.Context, titles bool) (*catalog.Catalog, error) {
-	options := catalog.Options{Columns: f.catalogColumns, Titles: titles}
-	if err := options.Check(); err != nil {
-		return nil, usagef("%w", err)
-	}
-	return catalog.Load(ctx, f.catalog, options)
+	return catalog.Load(ctx, f.catalog, catalog.Options{Columns: f.catalogColumns, Titles: titles})
 }

@@ -74,6 +74,9 @@ func (f *sparkFlags) run(cmd *cobra.Command, counts []string) (err error) {
 	if job.Zone, err = parseZone(f.zone); err != nil {
 		return err
 	}
+	if err := f.catalog.checkCatalog(); err != nil {
+		return err
+	}
 	if err := job.Check(); err != nil {
 		return usagef("%w", err)
 	}
