@@ -23,8 +23,8 @@ type Options struct {
 	// AsOf is the time that the ranks are true of; by default, the current hour.
 	// A _salesrank.json beside the lists gives other defaults for it and Name.
 	AsOf time.Time
-	// Previous is an earlier version, for previous ranks and movers. It is read
-	// on the calling goroutine only.
+	// Previous is an earlier version, for previous ranks and movers. One from
+	// loader.Read stays guarded, though every core reads it.
 	Previous *rankfile.File
 
 	// Categories is the path of a table of id, parent and name, or of Google's
