@@ -13,17 +13,16 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"os"
 	"time"
 
+	"github.com/salesrank/salesrank/internal/disk"
 	"github.com/salesrank/salesrank/internal/manifest"
 	"github.com/salesrank/salesrank/internal/store"
 )
 
 // DefaultKeep is a day of hourly versions.
 const DefaultKeep = 24
-
-// MaxKeep leaves a manifest room for the versions that pruning spares.
-const MaxKeep = manifest.MaxVersions - 2
 
 // Publisher changes one store. It is not safe for concurrent use, but any
 // number of Publishers may share a store. Close removes its scratch files.
@@ -63,6 +62,12 @@ type change struct {
 // would vouch for whatever it says, and dropping a signature would strand
 // every follower that has the key.
 func (p *Publisher) begin(ctx context.Context) (*change, error) {
+	if dir, ok := p.Store.(*store.Dir); ok {
+		// A change there would make the real store's manifest look stale.
+		if _, err := os.Stat(dir.Join(disk.FollowerLock)); err == nil {
+			return nil, fmt.Errorf("%s is a sidecar's copy; name the store that it follows, or delete its %s if no sidecar uses it", dir, disk.FollowerLock)
+		}
+	}
 	data, tag, err := p.Store.Manifest(ctx, "")
 	if errors.Is(err, fs.ErrNotExist) {
 		return &change{Manifest: new(manifest.Manifest)}, nil

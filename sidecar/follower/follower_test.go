@@ -14,12 +14,14 @@ import (
 	"github.com/salesrank/salesrank/client"
 	"github.com/salesrank/salesrank/internal/fleettest"
 	"github.com/salesrank/salesrank/internal/manifest"
+	"github.com/salesrank/salesrank/internal/publish"
+	"github.com/salesrank/salesrank/internal/store"
 	"github.com/salesrank/salesrank/loader"
 )
 
 func TestFollowsAndRetains(t *testing.T) {
 	hours := shop.Hours(t, 4)
-	for retain, kept := range map[int]int{-1: 1, 0: 2, 2: 3} {
+	for retain, kept := range map[*int]int{new(0): 1, nil: 2, new(2): 3} {
 		r := newRig(t)
 		f := r.follower(Options{Retain: retain})
 		if err := f.Sync(t.Context()); !errors.Is(err, ErrEmpty) || f.Status().Failures != 0 {
@@ -34,6 +36,13 @@ func TestFollowsAndRetains(t *testing.T) {
 		if err != nil || info.Mode().Perm() != 0o444 {
 			t.Fatalf("installed as %v, %v", info, err)
 		}
+	}
+}
+
+func TestItWillNotRetainMoreThanAManifestHolds(t *testing.T) {
+	for _, retain := range []int{-1, manifest.MaxRetained + 1} {
+		_, err := New(t.TempDir(), t.TempDir(), Options{Retain: &retain})
+		wantError(t, err, "from 0 to 9990")
 	}
 }
 
@@ -146,7 +155,7 @@ func TestAFollowerWithAKeyTakesNothingElse(t *testing.T) {
 	r, hours := newRig(t), shop.Hours(t, 3)
 	public, private, _ := ed25519.GenerateKey(nil)
 	_, other, _ := ed25519.GenerateKey(nil)
-	opts := Options{Keys: []ed25519.PublicKey{public}}
+	opts := Options{PublicKeys: []ed25519.PublicKey{public}}
 	f := r.follower(opts)
 	r.publisher.Key, r.publisher.ChangeKey = private, true
 	r.publish(hours[0])
@@ -285,5 +294,45 @@ func TestTwoFollowersShareADirectory(t *testing.T) {
 	sa, sb := a.Status(), b.Status()
 	if installs := sa.FullInstalls + sa.PatchInstalls + sb.FullInstalls + sb.PatchInstalls; installs != 5 || sa.Failures+sb.Failures > 0 {
 		t.Fatalf("%+v\n%+v", sa, sb)
+	}
+}
+
+func TestAPublisherLeavesAFollowersDirectoryAlone(t *testing.T) {
+	hours := shop.Hours(t, 3)
+	r, f := behind(t, hours[:2], Options{})
+	r.sync(f, hours[1])
+	mistaken, err := store.Open(r.dir)
+	must(t, err)
+	p := &publish.Publisher{Store: mistaken}
+	defer p.Close()
+	_, err = p.Rollback(t.Context(), "", true)
+	wantError(t, err, r.dir, "a sidecar's copy")
+	_, err = p.Publish(t.Context(), hours[2].Path, publish.Options{Force: true})
+	wantError(t, err, r.dir, "a sidecar's copy")
+	r.sync(r.follower(Options{}), hours[1])
+}
+
+func TestAHugeLocalManifestIsReplacedUnread(t *testing.T) {
+	hours := shop.Hours(t, 2)
+	r, f := behind(t, hours, Options{})
+	must(t, os.Truncate(filepath.Join(r.dir, manifest.FileName), 1<<40))
+	r.sync(f, hours[1])
+}
+
+func TestARetainedFileIsReadAgainOnlyOnceItServes(t *testing.T) {
+	hours := shop.Hours(t, 2)
+	r, f := behind(t, hours, Options{})
+	r.sync(f, hours[1])
+	for version, last := range f.checked {
+		f.checked[version] = inspection{last.info, last.at.Add(-recheck)}
+	}
+	readAgain := func(h fleettest.Hour) bool { return time.Since(f.checked[h.Version].at) < recheck }
+	if r.sync(f, hours[1]); readAgain(hours[0]) || !readAgain(hours[1]) {
+		t.Fatalf("read again: the retained file %v, the current one %v", readAgain(hours[0]), readAgain(hours[1]))
+	}
+	r.rollback()
+	r.sync(f, hours[0])
+	if r.sync(f, hours[0]); !readAgain(hours[0]) {
+		t.Fatal("the file that a rollback made current was not read again")
 	}
 }
