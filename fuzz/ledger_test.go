@@ -1,6 +1,7 @@
 package fuzz
 
 import (
+	"errors"
 	"slices"
 	"testing"
 
@@ -52,8 +53,8 @@ func FuzzLedgerRecords(f *testing.F) {
 		var totals count.Totals
 		totals.Parts[0] = data
 		if totals.Rewrite(t.Context(), func(total *count.Total) bool { return total.Key != score.Key{} }) == nil {
-			n, _ := totals.Size()
-			err := totals.Drain(t.Context(), func(sums []count.Total) error { n -= len(sums); return nil })
+			n, _, err := totals.Size(t.Context())
+			err = errors.Join(err, totals.Drain(0, func(sums []count.Total) error { n -= len(sums); return nil }))
 			if err != nil || n != 0 {
 				t.Fatalf("Size and Drain differ by %d (%v)", n, err)
 			}

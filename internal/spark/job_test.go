@@ -98,7 +98,7 @@ func (s *shop) compare() {
 	var embedded, fromSpark bytes.Buffer
 	summary, err := engine.Rank(s.Context(), &embedded, s.options())
 	must(s, err)
-	version, err := builder.Build(s.Context(), &fromSpark, []string{s.job.Out}, builder.Options{Titles: s.job.Titles})
+	version, err := builder.Build(s.Context(), &fromSpark, []string{s.job.Out}, builder.Options{})
 	must(s, err)
 	if !bytes.Equal(embedded.Bytes(), fromSpark.Bytes()) || summary.Products == 0 {
 		s.Fatalf("Spark gave %s, and the engine %s with %d products", version, summary.Version, summary.Products)

@@ -97,7 +97,7 @@ func (j *Job) plan() (*plan, error) {
 		Measure: j.Rules.Measure, WindowDays: j.Rules.Window, MinUnits: j.Rules.MinUnits,
 		Variants: j.Catalog.HasVariants(), Exclude: append([]string{}, j.Exclude...), Columns: j.Columns, Zone: j.Zone.String(),
 		Titles: j.Titles, OmitSales: j.OmitSales, Partitions: j.Partitions,
-		Metadata: lists.Metadata{Format: 1, Name: j.Name, Rules: j.Rules.String()},
+		Metadata: lists.Metadata{Format: 1, Name: j.Name, Rules: j.Rules.String(), Titles: j.Titles},
 	}
 	if p.Columns == nil {
 		p.Columns = map[string]string{}

@@ -27,7 +27,7 @@ func writeFile(t *testing.T, path, text string) string {
 func TestScriptHoldsThePlanAndTheCatalogue(t *testing.T) {
 	dir := t.TempDir()
 	const name = "\"'\\\n\u2028😀"
-	job := Job{Counts: []string{"s3a://lake/" + name + "/"}, Out: "hdfs:///lists", Name: name, Rules: score.Default}
+	job := Job{Counts: []string{"s3a://lake/" + name + "/"}, Out: "hdfs:///lists", Name: name, Titles: true, Rules: score.Default}
 	job.Categories = writeFile(t, filepath.Join(dir, "tree.csv"), "id,parent,name\n7,,Sports\n12,7,Safety\n")
 	products := writeFile(t, filepath.Join(dir, "products.csv"), "product,category,parent,active\na,12|7,,\nb,Toys > Kites,c,\nd,,,false\n")
 	var err error
@@ -49,7 +49,7 @@ func TestScriptHoldsThePlanAndTheCatalogue(t *testing.T) {
 	if err := json.Unmarshal([]byte(text), &p); err != nil {
 		t.Fatal(err)
 	}
-	if p.Metadata.Name != name || p.Counts[0] != "s3a://lake/"+name || len(p.Weights) != 24 || p.Weights[0] != 1<<32 || !p.Variants {
+	if p.Metadata.Name != name || !p.Metadata.Titles || p.Counts[0] != "s3a://lake/"+name || len(p.Weights) != 24 || p.Weights[0] != 1<<32 || !p.Variants {
 		t.Errorf("plan %+v", p)
 	}
 

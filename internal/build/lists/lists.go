@@ -119,6 +119,7 @@ func (b *build) run(ctx context.Context, w io.Writer, paths []string) (err error
 	if err != nil {
 		return err
 	}
+	b.Titles = b.Titles || metadata.Titles
 	if b.tree, err = b.loadTree(metadata); err != nil {
 		return err
 	}

@@ -287,6 +287,14 @@ func TestMetadataOfFormat1(t *testing.T) {
 	}
 }
 
+func TestMetadataCanAskForTitles(t *testing.T) {
+	dir := save(t, "category,product,title\nx,p,Top\n")
+	must(t, Metadata{Titles: true}.Write(dir))
+	if f, _ := buildDir(t, Options{}, dir); describe(t, f) != "x: p 'Top'" {
+		t.Errorf("got %s", describe(t, f))
+	}
+}
+
 func TestBadMetadata(t *testing.T) {
 	for content, want := range map[string]string{
 		`{"format":2,"new":1}`:                     "is in format 2",

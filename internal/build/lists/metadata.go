@@ -29,6 +29,7 @@ type Metadata struct {
 	AsOf       time.Time  `json:"as_of,omitzero"`
 	Name       string     `json:"name,omitempty"`
 	Rules      string     `json:"rules,omitempty"`
+	Titles     bool       `json:"titles,omitempty"`     // as if [Options.Titles] were set
 	Divisor    float64    `json:"divisor,omitempty"`    // a score is a key divided by this
 	Categories []Category `json:"categories,omitempty"` // they exist even with no rows
 }
