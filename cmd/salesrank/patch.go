@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -83,7 +84,7 @@ func makePatch(ctx context.Context, old *rankfile.File, path, out string) (done 
 }
 
 func applyPatch(ctx context.Context, old *rankfile.File, path, out string) (string, error) {
-	patch, err := os.ReadFile(path)
+	patch, err := readPatch(path)
 	if err != nil {
 		return "", err
 	}
@@ -95,6 +96,22 @@ func applyPatch(ctx context.Context, old *rankfile.File, path, out string) (stri
 		return nil
 	})
 	return fmt.Sprintf("Wrote %s, version %s.", out, version), err
+}
+
+// readPatch reads only the start of a file that is no patch, such as a rankfile
+// of gigabytes given in its place. That is enough for ApplyPatch to say so.
+func readPatch(path string) ([]byte, error) {
+	const magic = "SRNKPTCH"
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	head, err := io.ReadAll(io.LimitReader(f, int64(len(magic))))
+	if err != nil || string(head) != magic {
+		return head, err
+	}
+	return io.ReadAll(io.MultiReader(bytes.NewReader(head), f))
 }
 
 // cancellable stops a long job at its next write.

@@ -243,13 +243,19 @@ var writeFixture = flag.Bool("write-fixture", false, "make the fixture of the le
 
 // A ledger that an earlier release wrote must go on working: its totals, its
 // orders, their buyers, its waiting rows, its titles and its place in a file.
-func TestTheFixtureStillWorks(t *testing.T) {
+func TestTheFixturesStillWork(t *testing.T) {
+	for format := 1; format <= ledger.Format; format++ {
+		t.Run(fmt.Sprint("format ", format), func(t *testing.T) { goOnFromFixture(t, format) })
+	}
+}
+
+func goOnFromFixture(t *testing.T, format int) {
 	s := newShop(t)
-	fixture := fmt.Sprint("testdata/ledger-", ledger.Format)
+	fixture := fmt.Sprint("testdata/ledger-", format)
 	s.Titles = true
 	s.write("orders/log.csv", orderHeader+",title", row("1", "ann", "A", 0, 12, "paid")+"Toys,Kite", row("2", "bob", "B", 1, 4, "paid")+",",
 		row("", "", "C", 1, 2, "")+",", row("3", "ann", "A", 5, 1, "paid")+",")
-	if *writeFixture {
+	if *writeFixture && format == ledger.Format {
 		s.rank(s.asOf(2))
 		s.must(os.CopyFS(fixture, os.DirFS(s.State)))
 		return
