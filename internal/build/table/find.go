@@ -81,6 +81,9 @@ func appendFiles(files []File, path string, above []fs.FileInfo) ([]File, error)
 	if has("_temporary") && !has("_SUCCESS") {
 		return nil, fmt.Errorf("%s has _temporary and no _SUCCESS: the job that writes it has not finished", path)
 	}
+	if has("_delta_log") || has(".hoodie") {
+		return nil, fmt.Errorf("%s is a Delta Lake or Hudi table, whose folder also keeps rows that were replaced or deleted; export the table as plain Parquet", path)
+	}
 	for _, entry := range entries {
 		if skipped(entry) {
 			continue

@@ -7,14 +7,15 @@ import (
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
 )
 
 // parquetSource makes a block of each row group.
 type parquetSource struct {
 	table  *Table
-	groups []parquet.RowGroup
+	file   *parquet.File
 	leaves []*parquet.Column // one for each of the header's own columns
-	rows   int64             // in the file
+	group  int               // the next to cut
 	before int64             // rows in the groups that were cut
 }
 
@@ -24,17 +25,16 @@ func (t *Table) openParquet(in *input) (err error) {
 	if err != nil {
 		return err
 	}
-	var magic [4]byte
-	if _, err := f.ReadAt(magic[:], size-4); err != nil || size < 12 || string(magic[:]) != "PAR1" {
-		return errors.Join(err, io.ErrUnexpectedEOF)
+	if err := checkFooter(f, size); err != nil {
+		return err
 	}
 	file, err := parquet.OpenFile(f, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(64<<10))
 	if err != nil {
-		return fmt.Errorf("damaged Parquet file: %w", err)
+		return damaged(err)
 	}
-	s := &parquetSource{table: t, groups: file.RowGroups(), rows: file.NumRows()}
+	s := &parquetSource{table: t, file: file}
 	t.source = s
-	t.Mapping, err = t.schema.match(s.flatten(nil, file.Root()), t.File.Folders)
+	t.Mapping, err = t.schema.match(s.flatten(nil, file.Root(), "", false), t.File.Folders)
 	return err
 }
 
@@ -47,30 +47,43 @@ func catch(err *error, what string) {
 }
 
 // flatten names each leaf by its path, less the levels that only wrap a list.
-func (s *parquetSource) flatten(header []string, parent *parquet.Column) []string {
-	for _, column := range parent.Columns() {
-		if !column.Leaf() {
-			header = s.flatten(header, column)
-			continue
+// Writers name those in several ways, so they are known by the list's annotation.
+func (s *parquetSource) flatten(header []string, parent *parquet.Column, path string, inList bool) []string {
+	children := parent.Columns()
+	isList := false
+	if logical := parent.Type().LogicalType(); logical != nil {
+		_, isList = logical.Value.(*format.ListType)
+	}
+	for _, column := range children {
+		name := path
+		if wraps := (isList || inList) && len(children) == 1; !wraps {
+			name = strings.TrimPrefix(path+"."+column.Name(), ".")
 		}
-		path := column.Path()
-		if n := len(path); n > 2 && column.MaxRepetitionLevel() > 0 && (path[n-2] == "list" || path[n-2] == "bag") {
-			path = path[:n-2]
+		if column.Leaf() {
+			header, s.leaves = append(header, name), append(s.leaves, column)
+		} else {
+			header = s.flatten(header, column, name, isList || column.Repeated() && (column.Name() == "list" || column.Name() == "bag"))
 		}
-		header, s.leaves = append(header, strings.Join(path, ".")), append(s.leaves, column)
 	}
 	return header
 }
 
 func (s *parquetSource) cut() (_ cursor, size int64, err error) {
 	defer catch(&err, "Parquet file")
-	if len(s.groups) == 0 {
+	groups := s.file.RowGroups()
+	for s.group < len(groups) && groups[s.group].NumRows() == 0 { // its chunks may point anywhere
+		s.group++
+	}
+	if s.group == len(groups) {
 		return nil, 0, io.EOF
 	}
-	group := s.groups[0]
+	group := groups[s.group]
 	c := &parquetCursor{line: s.before, end: s.before + group.NumRows()}
 	for _, field := range s.table.wanted() {
 		leaf := s.leaves[s.table.Columns[field]]
+		if err := checkPages(s.file, &s.file.Metadata().RowGroups[s.group].Columns[leaf.Index()].MetaData); err != nil {
+			return nil, 0, fmt.Errorf("column %s: %w", plain(s.table.Column(field)), err)
+		}
 		c.columns = append(c.columns, parquetColumn{
 			field:    field,
 			pages:    group.ColumnChunks()[leaf.Index()].Pages(),
@@ -80,8 +93,8 @@ func (s *parquetSource) cut() (_ cursor, size int64, err error) {
 		})
 	}
 	c.whole = len(c.columns) >= len(s.leaves)
-	s.groups, s.before = s.groups[1:], c.end
-	return c, int64(float64(s.table.File.Size) * float64(group.NumRows()) / float64(max(s.rows, 1))), nil
+	s.group, s.before = s.group+1, c.end
+	return c, int64(float64(s.table.File.Size) * float64(group.NumRows()) / float64(max(s.file.NumRows(), 1))), nil
 }
 
 type parquetCursor struct {
@@ -93,7 +106,7 @@ type parquetCursor struct {
 func (c *parquetCursor) next(row *Row) (err error) {
 	for empty := true; empty; {
 		if c.line >= c.end || len(c.columns) == 0 {
-			return io.EOF
+			return c.finish()
 		}
 		c.line++
 		empty = c.whole
@@ -110,6 +123,16 @@ func (c *parquetCursor) next(row *Row) (err error) {
 	}
 	row.Line = c.line
 	return nil
+}
+
+// finish returns io.EOF, unless a column has more rows than its group says.
+func (c *parquetCursor) finish() error {
+	for i := range c.columns {
+		if _, err := c.columns[i].next(); err == nil {
+			return fmt.Errorf("damaged Parquet file: a column goes on after row %d", c.line)
+		}
+	}
+	return io.EOF
 }
 
 func (c *parquetCursor) release() {
@@ -167,6 +190,9 @@ func (c *parquetColumn) nextList() ([]byte, error) {
 				c.text = c.spell(c.text, value)
 			}
 		}
+		if len(c.text) > maxRecordSize {
+			return nil, fmt.Errorf("a list is longer than the limit of %d MiB", maxRecordSize>>20)
+		}
 		if c.at++; c.at == len(c.values) {
 			if err := c.fill(); errors.Is(err, io.EOF) {
 				return c.text, nil
@@ -188,14 +214,14 @@ func (c *parquetColumn) fill() (err error) {
 			if c.values, c.at = c.values[:n], 0; n > 0 {
 				return nil
 			} else if err != nil && !errors.Is(err, io.EOF) {
-				return fmt.Errorf("damaged Parquet file: %w", err)
+				return damaged(err)
 			}
 		}
 		parquet.Release(c.page)
 		c.page, c.reader = nil, nil
 		page, err := c.pages.ReadPage()
 		if err != nil {
-			return fmt.Errorf("damaged Parquet file: %w", err)
+			return damaged(err)
 		}
 		c.page, c.reader = page, page.Values()
 	}

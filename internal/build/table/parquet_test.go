@@ -2,16 +2,24 @@ package table
 
 import (
 	"bytes"
+	"encoding/binary"
+	"io"
 	"math"
 	"math/big"
 	"os"
 	"path/filepath"
+	"runtime/metrics"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
+	"github.com/parquet-go/parquet-go/deprecated"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
 )
 
 func parquetOf[T any](t *testing.T, rows []T, options ...parquet.WriterOption) string {
@@ -73,21 +81,50 @@ func TestParquetColumnsStayAlignedAcrossPages(t *testing.T) {
 	}
 }
 
-func TestDamagedParquetIsAnError(t *testing.T) {
-	rows, _ := someSales(20)
-	content, refused := []byte(parquetOf(t, rows)), 0
+func TestDamagedParquetIsAnErrorAndTakesLittleMemory(t *testing.T) {
+	rows, want := someSales(20)
 	file := save(t, "")
-	for i := range content {
-		content[i] ^= 0x15
-		must(t, os.WriteFile(file.Path, content, 0o644))
-		if _, err := readAll(file, testSchema); err != nil {
-			refused++
+	for _, codec := range []compress.Codec{&parquet.Uncompressed, &parquet.Snappy, &parquet.Zstd, &parquet.Lz4Raw} {
+		content, refused := []byte(parquetOf(t, rows, parquet.Compression(codec))), 0
+		wantRows(t, save(t, string(content)), testSchema, want...)
+		for i := range content {
+			content[i] ^= 0x95
+			must(t, os.WriteFile(file.Path, content, 0o644))
+			before := allocated()
+			if _, err := readAll(file, testSchema); err != nil {
+				refused++
+			}
+			if used := allocated() - before; used > 32<<20 {
+				t.Fatalf("%s, byte %d: %d bytes were allocated", codec, i, used)
+			}
+			content[i] ^= 0x95
 		}
-		content[i] ^= 0x15
+		if refused < len(content)/4 { // much of the rest is statistics and indexes, which are not read
+			t.Errorf("%s: only %d of %d changed bytes were noticed", codec, refused, len(content))
+		}
 	}
-	if refused < len(content)/4 { // much of the rest is statistics and indexes, which are not read
-		t.Errorf("only %d of %d changed bytes were noticed", refused, len(content))
+}
+
+// Few writers give pages a checksum, so the damage must be met without one.
+func TestDamagedPackedPagesAreRefused(t *testing.T) {
+	text := bytes.Repeat([]byte("helmet"), 100)
+	for _, codec := range []compress.Codec{&parquet.Snappy, &parquet.Zstd, &parquet.Lz4Raw} {
+		packed, err := codec.Encode(nil, text)
+		must(t, err)
+		check := func(packed []byte, size int) error {
+			return checkPacked(codec.CompressionCodec(), io.NewSectionReader(bytes.NewReader(packed), 0, int64(len(packed))), int64(size))
+		}
+		must(t, check(packed, len(text)))
+		if check(packed, len(text)-1) == nil || check(bytes.Repeat([]byte{0xff}, 20), len(text)) == nil {
+			t.Errorf("%s: the damage was not noticed", codec)
+		}
 	}
+}
+
+func allocated() uint64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
 }
 
 // The expected values are DuckDB's.
@@ -116,5 +153,68 @@ func TestParquetFromOtherWriters(t *testing.T) {
 		if err != nil || len(rows) != test.rows || rows[len(rows)-1] != test.last {
 			t.Errorf("%s: got %d rows that end in %q, %v", test.name, len(rows), rows[max(len(rows)-1, 0):], err)
 		}
+	}
+}
+
+// withFooter returns a Parquet file whose metadata has been edited.
+func withFooter(t *testing.T, content string, edit func(*format.FileMetaData)) string {
+	start := len(content) - 8 - int(binary.LittleEndian.Uint32([]byte(content[len(content)-8:])))
+	var metadata format.FileMetaData
+	_, err := decodeThrift([]byte(content[start:]), &metadata)
+	must(t, err)
+	edit(&metadata)
+	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &metadata)
+	must(t, err)
+	return content[:start] + framed(footer)
+}
+
+func framed(footer []byte) string {
+	return string(binary.LittleEndian.AppendUint32(footer, uint32(len(footer)))) + "PAR1"
+}
+
+func TestParquetListsHaveTheirOwnNameWhateverWrapsThem(t *testing.T) {
+	type item struct {
+		SKU   string `parquet:"sku"`
+		Units int32  `parquet:"units"`
+	}
+	type record struct {
+		Old struct {
+			Array []string `parquet:"array"`
+		} `parquet:"old"`
+		Nested [][]string `parquet:"nested,list"`
+		Items  []item     `parquet:"items,list"`
+	}
+	row := record{Nested: [][]string{{"c"}, {"d", "e"}}, Items: []item{{"f", 1}, {"g", 2}}}
+	row.Old.Array = []string{"a", "b"}
+	content := withFooter(t, parquetOf(t, []record{row}), func(m *format.FileMetaData) {
+		m.Schema[1].ConvertedType = thrift.New(deprecated.List) // two levels, as parquet-avro writes by default
+	})
+	wantRows(t, save(t, content), schemaOf("old", "nested", "items.sku"), "a|b~c|d|e~f|g")
+}
+
+func TestParquetSizesAreNotTakenOnTrust(t *testing.T) {
+	rows, _ := someSales(20)
+	sound := parquetOf(t, rows)
+	for want, content := range map[string]string{
+		"a list claims 2147483647 items": "PAR1" + framed([]byte("\x15\x02\x19\xfc\xff\xff\xff\xff\x07")),
+		"a column goes on after row 19":  withFooter(t, sound, func(m *format.FileMetaData) { m.RowGroups[0].NumRows-- }),
+		"a column ends before row 21":    withFooter(t, sound, func(m *format.FileMetaData) { m.RowGroups[0].NumRows++ }),
+		"LZO, is not supported":          withFooter(t, sound, func(m *format.FileMetaData) { m.RowGroups[0].Columns[0].MetaData.Codec = format.LZO }),
+		"nested deeper than the limit": withFooter(t, sound, func(m *format.FileMetaData) {
+			m.Schema = append(slices.Repeat(m.Schema[1:2], 300), m.Schema...)
+		}),
+		"a list is longer than the limit": parquetOf(t, []sale{{Product: slices.Repeat([]string{strings.Repeat("x", 1<<20)}, 16)}}),
+	} {
+		_, err := readAll(save(t, content), testSchema)
+		wantError(t, err, want)
+	}
+
+	for _, header := range []format.PageHeader{
+		{UncompressedPageSize: maxPageSize + 1},
+		{DictionaryPageHeader: thrift.New(format.DictionaryPageHeader{NumValues: maxPageValues + 1})},
+	} {
+		page, err := thrift.Marshal(new(thrift.CompactProtocol), &header)
+		must(t, err)
+		wantError(t, checkPages(bytes.NewReader(page), &format.ColumnMetaData{TotalCompressedSize: int64(len(page))}), "over the limit of 256 MiB")
 	}
 }

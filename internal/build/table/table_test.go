@@ -311,6 +311,10 @@ func TestFind(t *testing.T) {
 	must(t, os.Rename(filepath.Join(dir, "_SUCCESS"), filepath.Join(dir, "_temporary")))
 	_, err = Find(dir)
 	wantError(t, err, "has not finished")
+
+	must(t, os.Rename(filepath.Join(dir, "_temporary"), filepath.Join(dir, "_delta_log")))
+	_, err = Find(dir)
+	wantError(t, err, "Delta Lake")
 }
 
 func TestNumbers(t *testing.T) {

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -10,9 +9,6 @@ import (
 
 	"github.com/xuri/excelize/v2"
 )
-
-// maxWorkbookSize bounds a workbook's unpacked parts.
-const maxWorkbookSize = 4 << 30
 
 // workbook is the source, and the cursor of the only block, of an .xlsx file.
 // It reads the visible sheet with the likeliest header, and the others that
@@ -38,13 +34,17 @@ type sheet struct {
 
 func (t *Table) openWorkbook(in *input) (err error) {
 	defer catch(&err, "workbook")
-	file, err := excelize.OpenReader(in.Reader, excelize.Options{UnzipSizeLimit: maxWorkbookSize})
+	f, size, err := t.seekable(in)
 	if err != nil {
-		return fmt.Errorf("not a whole .xlsx workbook (unpack any other zip archive first): %w", err)
+		return err
+	}
+	file, err := loadWorkbook(f, size)
+	if err != nil {
+		return err
 	}
 	t.closers = append(t.closers, file.Close)
 	if len(file.GetSheetList()) == 0 {
-		return errors.New("this zip archive is not an .xlsx workbook; unpack it, or save it as .xlsx or CSV")
+		return errNotWorkbook
 	}
 	if err := plainFormats(file); err != nil {
 		return err

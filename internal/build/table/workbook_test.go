@@ -1,7 +1,11 @@
 package table
 
 import (
+	"archive/zip"
+	"bytes"
 	"fmt"
+	"io"
+	"strings"
 	"testing"
 	"time"
 
@@ -74,4 +78,54 @@ func TestWorkbookSheets(t *testing.T) {
 		must(t, err)
 		wantError(t, row.Errorf(-1, "x"), want)
 	}
+}
+
+// repacked returns a workbook of the products a, b and c, with one part edited or added.
+func repacked(t *testing.T, name string, edit func(string) string) string {
+	book := excelize.NewFile()
+	addSheet(t, book, "Sheet1", []any{"product"}, []any{"a"}, []any{"b"}, []any{"c"})
+	content, err := book.WriteToBuffer()
+	must(t, err)
+	archive, err := zip.NewReader(bytes.NewReader(content.Bytes()), int64(content.Len()))
+	must(t, err)
+	var out, old bytes.Buffer
+	w := zip.NewWriter(&out)
+	for _, part := range archive.File {
+		if part.Name != name {
+			must(t, w.Copy(part))
+			continue
+		}
+		r, err := part.Open()
+		must(t, err)
+		_, err = old.ReadFrom(r)
+		must(t, err)
+	}
+	part, err := w.CreateHeader(&zip.FileHeader{Name: name}) // not compressed
+	must(t, err)
+	_, err = io.WriteString(part, edit(old.String()))
+	must(t, err)
+	must(t, w.Close())
+	return out.String()
+}
+
+func TestADamagedWorkbookIsNotAShorterOne(t *testing.T) {
+	const sheet = "xl/worksheets/sheet1.xml"
+	replacing := func(old, text string) func(string) string {
+		return func(part string) string { return strings.Replace(part, old, text, 1) }
+	}
+	whole := repacked(t, sheet, strings.Clone)
+	wantRows(t, save(t, whole), schemaOf("product"), "a", "b", "c")
+	for want, content := range map[string]string{
+		"checksum error":         strings.Replace(whole, "<v>3</v>", "<v>2</v>", 1),
+		"unexpected EOF":         repacked(t, sheet, func(part string) string { return part[:strings.Index(part, `<row r="4"`)] }),
+		"illegal character":      repacked(t, sheet, replacing(`<row r="3"`, "\v<row r=\"3\"")),
+		"the limit of 16 MiB":    repacked(t, sheet, replacing("<v>3", "<v>3"+strings.Repeat(" ", maxRecordSize+8192))),
+		"the limit of 32 MiB":    repacked(t, "xl/styles.xml", replacing("<fonts", strings.Repeat(" ", maxFrameSize)+"<fonts")),
+		"xl/sharedStrings.xml: ": repacked(t, "xl/sharedStrings.xml", replacing("</sst>", "")),
+	} {
+		_, err := readAll(save(t, content), schemaOf("product"))
+		wantError(t, err, want)
+	}
+	pivot := repacked(t, "xl/pivotCache/pivotCacheRecords1.xml", replacing("", strings.Repeat(" ", maxFrameSize+1)))
+	wantRows(t, save(t, pivot), schemaOf("product"), "a", "b", "c")
 }
