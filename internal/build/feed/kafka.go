@@ -16,10 +16,11 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 )
 
-const (
-	kafkaScheme = "kafka://"
-	kafkaSilent = 30 * time.Second // after which a run fails rather than hangs
-)
+const kafkaScheme = "kafka://"
+
+// kafkaSilent is how long brokers may send nothing before a run fails rather
+// than hangs. It is a variable for the sake of tests.
+var kafkaSilent = 30 * time.Second
 
 // Kafka says how to connect to brokers.
 type Kafka struct {
@@ -45,6 +46,7 @@ func (k Kafka) connect(brokers string) (*kgo.Client, error) {
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.KeepControlRecords(), // a partition may end with one
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
+		kgo.FetchMaxWait(kafkaPause / 2), // a look ahead queues behind a waiting fetch
 	}
 	if k.TLS {
 		options = append(options, kgo.DialTLSConfig(&tls.Config{MinVersion: tls.VersionTLS12}))
@@ -79,21 +81,28 @@ func (f *Feed) readTopic(ctx context.Context, address string) error {
 	defer client.Close()
 
 	id, starts, ends, err := describeTopic(ctx, kadm.NewClient(client), name)
-	if err != nil {
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		return errSilent(address)
+	} else if err != nil {
 		return fmt.Errorf("%s: %w", address, err)
 	}
-	topic, err := f.findTopic(address, id)
+	var idText string
+	if id != (kadm.TopicID{}) { // brokers before 2.8 have none
+		idText = id.String()
+	}
+	topic, err := f.findTopic(address, idText)
 	if err != nil {
 		return err
 	}
 	offsets := make(map[int32]kgo.Offset)
+	readBefore := len(topic.Next) > 0
 	for _, partition := range slices.Sorted(maps.Keys(ends)) {
-		next, known := topic.Next[partition]
+		next := topic.Next[partition] // 0 for one that was added since
 		if next > ends[partition] {
 			return fmt.Errorf("%s: partition %d ends at offset %d, but the ledger has read it up to %d; delete the --state folder to rebuild the ledger",
 				address, partition, ends[partition], next)
 		}
-		if known && next < starts[partition] {
+		if readBefore && next < starts[partition] {
 			f.Report.notef("%s: offsets %d to %d of partition %d were deleted before they were read, so their sales are missing",
 				address, next, starts[partition]-1, partition)
 		}
@@ -105,20 +114,16 @@ func (f *Feed) readTopic(ctx context.Context, address string) error {
 	}
 	f.Report.Read++
 	client.AddConsumePartitions(map[string]map[int32]kgo.Offset{name: offsets})
-	for len(ends) > 0 {
-		if err := f.poll(ctx, client, topic, ends); err != nil {
-			return err
-		}
-		if err := f.Checkpoint(); err != nil {
-			return err
-		}
-	}
-	return nil
+	return (&topicReader{f, client, topic, name, id, ends}).read(ctx)
+}
+
+func errSilent(address string) error {
+	return fmt.Errorf("%s: the brokers sent nothing for %v; check the address, --kafka-tls and --kafka-user", address, kafkaSilent)
 }
 
 // describeTopic returns a topic's id, and the offsets at which each partition
 // starts and at which its committed records end.
-func describeTopic(ctx context.Context, admin *kadm.Client, name string) (id string, starts, ends map[int32]int64, err error) {
+func describeTopic(ctx context.Context, admin *kadm.Client, name string) (id kadm.TopicID, starts, ends map[int32]int64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, kafkaSilent)
 	defer cancel()
 	details, err := admin.ListTopics(ctx, name)
@@ -126,10 +131,7 @@ func describeTopic(ctx context.Context, admin *kadm.Client, name string) (id str
 		err = details.Error()
 	}
 	if err != nil {
-		return "", nil, nil, err
-	}
-	if details[name].ID != (kadm.TopicID{}) { // brokers before 2.8 have none
-		id = details[name].ID.String()
+		return id, nil, nil, err
 	}
 	byPartition := func(listed kadm.ListedOffsets, listErr error) map[int32]int64 {
 		err = errors.Join(err, listErr, listed.Error())
@@ -139,7 +141,7 @@ func describeTopic(ctx context.Context, admin *kadm.Client, name string) (id str
 	}
 	starts = byPartition(admin.ListStartOffsets(ctx, name))
 	ends = byPartition(admin.ListCommittedOffsets(ctx, name))
-	return id, starts, ends, err
+	return details[name].ID, starts, ends, err
 }
 
 // findTopic returns a topic's position, which is new if the topic is.
@@ -162,38 +164,4 @@ func (f *Feed) findTopic(address, id string) (*Topic, error) {
 	t := &Topic{Source: p.newSource(address), ID: id, Next: make(map[int32]int64)}
 	p.Topics = append(p.Topics, t)
 	return t, nil
-}
-
-// poll reads one fetch, and drops from ends each partition that it finishes.
-func (f *Feed) poll(ctx context.Context, client *kgo.Client, topic *Topic, ends map[int32]int64) error {
-	pollCtx, cancel := context.WithTimeout(ctx, kafkaSilent)
-	defer cancel()
-	fetches := client.PollFetches(pollCtx)
-	if err := fetches.Err(); errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("%s: the brokers sent nothing for %v", topic.Name, kafkaSilent)
-	} else if err != nil {
-		return fmt.Errorf("%s: %w", topic.Name, err)
-	}
-	yield := f.yieldFrom(&topic.Source)
-	names := make(map[int32]string)
-	for record := range fetches.RecordsAll() {
-		partition := record.Partition
-		end, reading := ends[partition]
-		if !reading {
-			continue
-		}
-		if record.Offset < end && !record.Attrs.IsControl() && len(record.Value) > 0 {
-			if names[partition] == "" {
-				names[partition] = fmt.Sprintf("%s/%d", topic.Name, partition)
-			}
-			if err := f.Reader.ReadRecord(names[partition], record.Offset, record.Value, yield); err != nil {
-				return err
-			}
-		}
-		if topic.Next[partition] = min(record.Offset+1, end); topic.Next[partition] == end {
-			delete(ends, partition)
-			client.PauseFetchPartitions(map[string][]int32{record.Topic: {partition}})
-		}
-	}
-	return nil
 }
