@@ -70,6 +70,9 @@ func openS3(u *url.URL, timeout time.Duration) (Reader, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", public(u), err)
 	}
+	// minio-go would turn any AWS endpoint into its dual-stack one, which VPC
+	// endpoints and firewalls are seldom set up for.
+	s.core.SetS3EnableDualstack(strings.Contains(endpoint.Host, ".dualstack."))
 	return s, nil
 }
 
@@ -83,6 +86,8 @@ func s3Credentials(source string) (*credentials.Credentials, error) {
 		return credentials.NewIAM(""), nil
 	case source != "":
 		return nil, fmt.Errorf("credentials=%q: the only choice is instance, for an EC2 instance's role", source)
+	case os.Getenv("AWS_ACCESS_KEY_ID") != "" && os.Getenv("AWS_SECRET_ACCESS_KEY") == "": // minio-go would go on as nobody
+		return nil, errors.New("AWS_ACCESS_KEY_ID is set and AWS_SECRET_ACCESS_KEY is not; set both or neither")
 	case os.Getenv("AWS_ACCESS_KEY_ID") != "":
 		return credentials.NewEnvAWS(), nil
 	case role != "":
@@ -141,6 +146,13 @@ func (s *s3) SwapManifest(ctx context.Context, data []byte, old Tag) error {
 		opts.SetMatchETag(string(old))
 	}
 	_, err := s.core.Client.PutObject(ctx, s.bucket, s.prefix+manifest.FileName, bytes.NewReader(data), int64(len(data)), opts)
+	switch answer := minio.ToErrorResponse(err); {
+	case answer.StatusCode == http.StatusPreconditionFailed, answer.Code == "ConditionalRequestConflict",
+		old != "" && answer.Code == minio.NoSuchKey: // how AWS says that If-Match met a deleted object
+		err = ErrConflict
+	case answer.StatusCode == http.StatusNotImplemented:
+		err = fmt.Errorf("%w (the server must honour If-Match and If-None-Match on PUT)", err)
+	}
 	return s3Error("put", manifest.FileName, err)
 }
 
@@ -185,12 +197,12 @@ func s3Error(verb, name string, err error) error {
 		return nil
 	case answer.StatusCode == http.StatusNotModified:
 		err = ErrUnchanged
-	case answer.StatusCode == http.StatusPreconditionFailed, answer.Code == "ConditionalRequestConflict":
-		err = ErrConflict
 	case answer.Code == minio.NoSuchKey, answer.Code == minio.NoSuchUpload:
 		err = fs.ErrNotExist
+	case answer.Region != "" && (answer.StatusCode == http.StatusMovedPermanently || answer.Code == minio.AuthorizationHeaderMalformed):
+		err = fmt.Errorf("%w (the bucket is in another region; add ?region=%s to its URL)", err, url.QueryEscape(answer.Region))
 	case answer.StatusCode == http.StatusForbidden:
-		err = fmt.Errorf("%w (check the credentials, such as AWS_ACCESS_KEY_ID, and the bucket's policy)", err)
+		err = fmt.Errorf("%w (check the credentials, such as AWS_ACCESS_KEY_ID, and the bucket's policy; without s3:ListBucket, a missing file is refused too)", err)
 	}
 	return fmt.Errorf("%s %s: %w", verb, name, err)
 }

@@ -162,6 +162,41 @@ func TestS3(t *testing.T) {
 	})
 }
 
+// The statuses and codes are those of AWS, which SeaweedFS does not all give.
+func TestWhatAWSAnswersToASwap(t *testing.T) {
+	t.Setenv("AWS_ACCESS_KEY_ID", "test")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "test")
+	for _, test := range []struct {
+		status     int
+		code, says string
+	}{
+		{412, "PreconditionFailed", store.ErrConflict.Error()},
+		{409, "ConditionalRequestConflict", store.ErrConflict.Error()},
+		{404, "NoSuchKey", store.ErrConflict.Error()},
+		{404, "NoSuchBucket", "bucket does not exist"},
+		{403, "AccessDenied", "s3:ListBucket"},
+		{501, "NotImplemented", "must honour If-Match"},
+		{301, "PermanentRedirect", "?region=eu-west-2"},
+		{400, "AuthorizationHeaderMalformed", "?region=eu-west-2"},
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if got := r.Header.Get("If-Match"); got != `"old"` {
+				t.Errorf("If-Match is %s", got)
+			}
+			w.Header().Set("X-Amz-Bucket-Region", "eu-west-2")
+			w.WriteHeader(test.status)
+			fmt.Fprintf(w, "<Error><Code>%s</Code></Error>", test.code)
+		}))
+		err := open(t, "s3://ranks?region=us-east-1&endpoint="+server.URL).SwapManifest(t.Context(), []byte("new"), "old")
+		wantError(t, err, test.says)
+		server.Close()
+	}
+
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "")
+	_, err := store.Open("s3://ranks?endpoint=http://127.0.0.1:1")
+	wantError(t, err, "set both or neither")
+}
+
 func reader(t *testing.T, location string, timeout time.Duration) store.Reader {
 	t.Helper()
 	r, err := store.OpenReader(location, timeout)
@@ -193,6 +228,9 @@ func TestWebResumesWhateverTheServerMakesOfARange(t *testing.T) {
 			r.Header.Set("Range", "bytes=2-")
 			http.ServeContent(w, r, "", time.Time{}, strings.NewReader("0123456789"))
 		case "/ignored":
+			if got := r.Header.Get("Accept-Encoding"); got != "identity" {
+				t.Errorf("Accept-Encoding is %q, so offsets may not count stored bytes", got)
+			}
 			_, _ = io.WriteString(w, "0123456789")
 		}
 	}))
@@ -225,6 +263,7 @@ func TestSecretsInAURLAreSentAndNeverShown(t *testing.T) {
 
 func TestBadLocationsNameTheWayOut(t *testing.T) {
 	t.Setenv("AWS_ACCESS_KEY_ID", "test")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "test")
 	for location, says := range map[string]string{
 		"":                                  "no store was named",
 		"gs://bucket/x":                     "s3://bucket/prefix",

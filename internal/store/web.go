@@ -74,6 +74,7 @@ func (w *web) get(ctx context.Context, name string, header http.Header) (*http.R
 	}
 	req.Header = header
 	req.Header.Set("User-Agent", "salesrank")
+	req.Header.Set("Accept-Encoding", "identity") // with none named, a server may choose any
 	resp, err := w.client.Do(req)
 	if err != nil { // unwrapped, because url.Error repeats the query
 		return nil, fmt.Errorf("get %s: %w", name, errors.Unwrap(err))
