@@ -1,5 +1,5 @@
 // Package export writes a version's lists as CSV, for programs or for
-// spreadsheets.
+// spreadsheets, or as a workbook.
 package export
 
 import (
@@ -9,6 +9,7 @@ import (
 	"math"
 	"runtime"
 	"strconv"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -21,7 +22,7 @@ type Options struct {
 	Categories  []string // none: all, in the order of the tree
 	Top         int      // rows of each list; 0: all
 	Names       bool     // add category_name and title
-	Spreadsheet bool
+	Spreadsheet bool     // write CSV that a spreadsheet can open safely
 }
 
 const (
@@ -35,7 +36,15 @@ type list struct {
 	rows int
 }
 
-// Write streams the lists to w. It formats on every core, in constant memory.
+// page returns up to size rows from the one at first, which is a multiple of size.
+func (l list) page(s *client.Snapshot, first, size int) (client.Page, error) {
+	page, err := s.Page(l.id, first/size+1, size)
+	page.Rows = page.Rows[:min(len(page.Rows), l.rows-first)]
+	return page, err
+}
+
+// Write streams the lists to w as CSV. It formats on every core, in constant
+// memory.
 func Write(ctx context.Context, w io.Writer, s *client.Snapshot, o Options) error {
 	lists, err := o.choose(s)
 	if err != nil {
@@ -60,11 +69,10 @@ func Write(ctx context.Context, w io.Writer, s *client.Snapshot, o Options) erro
 					return context.Cause(ctx)
 				}
 				group.Go(func() error {
-					page, err := s.Page(l.id, first/size+1, size)
+					page, err := l.page(s, first, size)
 					if err != nil {
 						return err
 					}
-					page.Rows = page.Rows[:min(size, l.rows-first)]
 					buf := buffers.Get().(*[]byte)
 					*buf = o.appendPage((*buf)[:0], page)
 					chunk <- buf
@@ -116,16 +124,20 @@ func (o Options) choose(s *client.Snapshot) ([]list, error) {
 	return lists, nil
 }
 
+func (o Options) columns() []string {
+	names := []string{"category", "rank", "product", "score", "units", "previous"}
+	if o.Names {
+		names = append(names, "category_name", "title")
+	}
+	return names
+}
+
 func (o Options) header() []byte {
 	var line []byte
 	if o.Spreadsheet {
 		line = append(line, "\ufeff"...) // or Excel assumes a legacy encoding
 	}
-	line = append(line, "category,rank,product,score,units,previous"...)
-	if o.Names {
-		line = append(line, ",category_name,title"...)
-	}
-	return o.endLine(line)
+	return o.endLine(append(line, strings.Join(o.columns(), ",")...))
 }
 
 func (o Options) appendPage(dst []byte, page client.Page) []byte {

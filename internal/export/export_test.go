@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/xuri/excelize/v2"
+
 	"github.com/salesrank/salesrank/client"
 	"github.com/salesrank/salesrank/client/clienttest"
 )
@@ -85,6 +87,9 @@ func TestASheetTakesNoMoreRowsThanExcelLoads(t *testing.T) {
 	if err := Write(t.Context(), &fullDisk{}, s, o); err == nil || !strings.Contains(err.Error(), "1048576 rows") {
 		t.Errorf("one row too many: %v", err)
 	}
+	if err := WriteWorkbook(t.Context(), &fullDisk{}, s, Options{Categories: o.Categories}); err == nil || !strings.Contains(err.Error(), "1048576 rows") {
+		t.Errorf("one row too many for a workbook: %v", err)
+	}
 	o.Categories[0] = "b"
 	if _, err := o.choose(s); err != nil {
 		t.Errorf("a full sheet: %v", err)
@@ -108,6 +113,30 @@ func TestTextStaysTextInASpreadsheet(t *testing.T) {
 	for text, want := range map[string]string{"a;=1": "a;'=1", "a\n+1": "a\n'+1", "\t=1": "'\t'=1", `a;"=1`: `a;'"=1`} {
 		if got := asText(text); got != want {
 			t.Errorf("%q became %q", text, got)
+		}
+	}
+}
+
+func TestAWorkbookHoldsIDsAsText(t *testing.T) {
+	ids := []string{"=1+1", "+1", "-1", "@x", "00123", "1e5", "12345678901234567890", "2026-03-01", "TRUE", "'a", " <b>&\t", "a\nb", "_x0041_", "靴👟"}
+	var out bytes.Buffer
+	s := snapshot(t, clienttest.List{Category: "007", Name: "=A1", Products: append(ids, numbered(chunkRows)...)})
+	if err := WriteWorkbook(t.Context(), &out, s, Options{Names: true, Top: chunkRows + 1}); err != nil {
+		t.Fatal(err)
+	}
+	book, err := excelize.OpenReader(&out)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer book.Close()
+	rows, err := book.GetRows("Ranks")
+	if err != nil || len(rows) != chunkRows+2 || rows[0][7] != "title" {
+		t.Fatalf("%d rows, %v", len(rows), err)
+	}
+	for i, id := range ids {
+		kind, _ := book.GetCellType("Ranks", fmt.Sprint("C", i+2))
+		if !slices.Equal(rows[i+1], []string{"007", strconv.Itoa(i + 1), id, "", "", "", "=A1"}) || kind != excelize.CellTypeInlineString {
+			t.Errorf("%q became %q, of type %v", id, rows[i+1], kind)
 		}
 	}
 }
