@@ -29,6 +29,7 @@ const jsonType = "application/json"
 var (
 	etagHeader         = []byte("ETag")
 	cacheControlHeader = []byte("Cache-Control")
+	ifNoneMatchHeader  = []byte("If-None-Match")
 	noCache            = []byte("no-cache")
 	noStore            = []byte("no-store")
 )

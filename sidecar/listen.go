@@ -96,7 +96,7 @@ func (s *Server) serve(ctx context.Context, ln net.Listener, handler fasthttp.Re
 		SecureErrorLogMessage:        true, // keeps requests' bytes out of the log
 	}
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(ln) }()
+	go func() { failed <- server.Serve(&listener{Listener: ln, logger: s.options.Logger}) }()
 	var err error
 	select {
 	case err = <-failed:
@@ -142,10 +142,7 @@ func (s *Server) refuseUnread(ctx *fasthttp.RequestCtx, err error) {
 	// Closing a connection with bytes unread resets it, and a client that is still
 	// sending would see that and not the reason. So answer here, hang up this
 	// direction, which also stops fasthttp from answering again, and read on a little.
-	conn, ok := ctx.Conn().(interface {
-		net.Conn
-		CloseWrite() error
-	})
+	conn, ok := ctx.Conn().(socket)
 	if !ok || conn.SetDeadline(time.Now().Add(lingerTimeout)) != nil {
 		return
 	}

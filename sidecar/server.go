@@ -32,10 +32,10 @@ type Options struct {
 	// and a negative number no cache.
 	CacheBytes int64
 
-	// CacheMaxAge is how long an HTTP cache may reuse an answer without asking
+	// HTTPMaxAge is how long an HTTP cache may reuse an answer without asking
 	// again, and so how much later it may show a new version or drop a hidden
 	// product. With zero it always asks, which an ETag makes cheap.
-	CacheMaxAge time.Duration
+	HTTPMaxAge time.Duration
 
 	// History is the most versions that /v1/history reads. Zero means 24. Give
 	// the client as many in [client.KeepOpen], or each request maps their files
@@ -85,7 +85,7 @@ func New(c *client.Client, options Options) (*Server, error) {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	options.History = max(1, cmp.Or(options.History, 24))
 	s := &Server{client: c, options: options, cacheControl: noCache, timeout: requestTimeout, connections: maxConnections, started: time.Now()}
-	if seconds := int64(options.CacheMaxAge.Seconds()); seconds > 0 {
+	if seconds := int64(options.HTTPMaxAge.Seconds()); seconds > 0 {
 		s.cacheControl = fmt.Appendf(nil, "max-age=%d", seconds)
 	}
 	s.filters.Store(&map[string]*client.Filter{})
@@ -195,7 +195,7 @@ func (s *Server) answer(ctx *fasthttp.RequestCtx, r *route) (err error) {
 	}
 	header.SetCanonical(cacheControlHeader, s.cacheControl)
 	header.SetCanonical(etagHeader, c.etag)
-	if holdsETag(ctx.Request.Header.Peek(fasthttp.HeaderIfNoneMatch), c.etag) {
+	if holdsETag(ctx.Request.Header.PeekCanonical(ifNoneMatchHeader), c.etag) {
 		ctx.SetStatusCode(fasthttp.StatusNotModified) // fasthttp sends no body with it
 	}
 	return nil

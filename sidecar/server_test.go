@@ -43,7 +43,7 @@ func TestETagAndCacheControl(t *testing.T) {
 	r.Publish(overall("helmet"))
 	r.do("GET", target, "", "If-None-Match", etag).is(200)
 
-	lenient := newRig(t, Options{CacheMaxAge: time.Minute})
+	lenient := newRig(t, Options{HTTPMaxAge: time.Minute})
 	lenient.twoHours()
 	for want, replies := range map[string][]reply{
 		"no-cache":   {first, r.get("/")},

@@ -33,7 +33,7 @@ type serveFlags struct {
 	filters     []string
 	maxAge      time.Duration
 	cache       byteSize
-	cacheMaxAge time.Duration
+	httpMaxAge  time.Duration
 	history     int
 	logFormat   string
 	logLevel    string
@@ -70,7 +70,7 @@ a product column. A change to one takes effect within a poll.`,
 	flags.StringArrayVar(&f.filters, "filter", nil, "offer a file's products to requests as filter=NAME, given as `NAME=FILE`; may be repeated")
 	flags.DurationVar(&f.maxAge, "max-age", 0, "answer 503 once the ranking is older than this (default: never)")
 	flags.Var(&f.cache, "page-cache", "memory for rendered ranking pages; 0 for none")
-	flags.DurationVar(&f.cacheMaxAge, "http-max-age", 0, "let HTTP caches reuse an answer for this long without asking")
+	flags.DurationVar(&f.httpMaxAge, "http-max-age", 0, "let HTTP caches reuse an answer for this long without asking")
 	flags.IntVar(&f.history, "history", 24, "most retained `versions` to keep open and plot")
 	flags.StringVar(&f.logFormat, "log-format", "text", "text or json")
 	flags.StringVar(&f.logLevel, "log-level", "info", "debug, info, warn or error")
@@ -84,7 +84,7 @@ func (f *serveFlags) check(source string) error {
 		return usagef("a remote store needs --dir DIR, the directory to copy its versions into")
 	case f.dir == "" && f.once:
 		return usagef("--once needs --dir DIR, the directory to copy the version into")
-	case f.maxAge < 0 || f.cacheMaxAge < 0:
+	case f.maxAge < 0 || f.httpMaxAge < 0:
 		return usagef("--max-age and --http-max-age cannot be negative")
 	case f.history < 1:
 		return usagef("--history is %d: want 1 or more", f.history)
@@ -181,7 +181,7 @@ func (f *serveFlags) run(cmd *cobra.Command, source string) error {
 	}
 	defer ranks.Close()
 	options := sidecar.Options{
-		Logger: logger, CacheBytes: int64(f.cache), CacheMaxAge: f.cacheMaxAge, History: f.history, Follower: copier,
+		Logger: logger, CacheBytes: int64(f.cache), HTTPMaxAge: f.httpMaxAge, History: f.history, Follower: copier,
 		ListError: func() (err error) {
 			for _, w := range watchers {
 				err = errors.Join(err, w.Err())
