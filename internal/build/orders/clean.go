@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"unicode/utf8"
 
@@ -99,6 +100,9 @@ func (c *cleaner) clean(ctx context.Context, in *table.Row, yield func(*Row) err
 	if err != nil {
 		return c.reader.skip(err)
 	}
+	if looksRounded(product) {
+		c.reader.note("product ids such as 4.00638E+12 are what a spreadsheet makes of barcodes, and different products then share one; export the file again")
+	}
 	row := &c.row
 	if cancelledAt < 0 || row.Kind != Sale || row.Quantity <= 0 {
 		return yield(row)
@@ -191,6 +195,12 @@ func (c *cleaner) buyer(cells [][]byte) []byte {
 	return buyer
 }
 
+var roundedNumber = regexp.MustCompile(`^[1-9][.,]\d+E\+\d\d$`)
+
+func looksRounded(id []byte) bool {
+	return len(id) > 3 && id[len(id)-3] == '+' && roundedNumber.Match(id)
+}
+
 // isNull knows how databases and data frames write that a cell is empty.
 func isNull(cell []byte) bool {
 	return len(cell) == 0 || len(cell) <= 4 && slices.ContainsFunc([]string{"null", `\N`, "nan", "nat", "none", "na", "n/a", "-"},
@@ -199,7 +209,8 @@ func isNull(cell []byte) bool {
 
 // copyRow returns a row that outlasts the table's next.
 func copyRow(row *table.Row) *table.Row {
-	kept := &table.Row{Table: row.Table, Line: row.Line, Cells: make([][]byte, len(row.Cells))}
+	kept := new(*row)
+	kept.Cells = make([][]byte, len(row.Cells))
 	text := slices.Concat(row.Cells...)
 	for i, cell := range row.Cells {
 		kept.Cells[i], text = text[:len(cell):len(cell)], text[len(cell):]

@@ -115,7 +115,9 @@ func (g *groups) isFirst(row *table.Row) bool {
 }
 
 func (g *groups) fill(row *table.Row, fields *orderFields) *table.Row {
-	g.filled = table.Row{Table: row.Table, Line: row.Line, Cells: append(g.filled.Cells[:0], row.Cells...)}
+	cells := append(g.filled.Cells[:0], row.Cells...)
+	g.filled = *row // with its sheet, for messages
+	g.filled.Cells = cells
 	for i, field := range inherited {
 		if len(row.Cells[field]) == 0 {
 			g.filled.Cells[field] = fields[i]

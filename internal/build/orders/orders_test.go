@@ -314,3 +314,12 @@ func TestRealExports(t *testing.T) {
 		}
 	}
 }
+
+func TestBarcodesThatASpreadsheetRoundedAreNoted(t *testing.T) {
+	for id, want := range map[string]bool{"4.00638E+12": true, `"4,00638E+12"`: true, "4006381333931": false, "CABLE+12": false} {
+		_, summary, err := read(t, Options{}, "product,time,units\n"+id+",2026-03-01,1\n")
+		if got := strings.Contains(fmt.Sprint(summary.Notes), "barcodes"); err != nil || got != want {
+			t.Errorf("%s: %q, %v", id, summary.Notes, err)
+		}
+	}
+}

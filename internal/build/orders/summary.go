@@ -86,33 +86,37 @@ func (r *Reader) skip(err error) error {
 	return nil
 }
 
+// note adds a sentence to the Summary, once.
+func (r *Reader) note(text string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !slices.Contains(r.summary.Notes, text) {
+		r.summary.Notes = append(r.summary.Notes, text)
+	}
+}
+
 // describe records how a file was read.
 func (r *Reader) describe(c *cleaner) {
 	m := c.table.Mapping
 	if len(m.Header) == 0 {
 		return
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	note := func(format string, args ...any) {
-		if text := fmt.Sprintf(format, args...); !slices.Contains(r.summary.Notes, text) {
-			r.summary.Notes = append(r.summary.Notes, text)
-		}
-	}
 	if c.states.place != nil {
-		note("column %s holds places, not order states", table.Quote(m.Column(fieldState)))
+		r.note("column " + table.Quote(m.Column(fieldState)) + " holds places, not order states")
 		m.Columns = slices.Clone(m.Columns)
 		m.Columns[fieldState] = -1
 	}
 	if c.named > 0 {
-		note("lines with no SKU go by their %s", table.Quote(m.Column(fieldTitle)))
+		r.note("lines with no SKU go by their " + table.Quote(m.Column(fieldTitle)))
 	}
 	if !m.Has(fieldOrder) && !m.Has(fieldBuyer) && table.Fold(m.Column(fieldQuantity)) != "units" {
-		note("with no order or buyer column, rows are summed as they are, with no cap; --column order=HEADER names one")
+		r.note("with no order or buyer column, rows are summed as they are, with no cap; --column order=HEADER names one")
 	}
 	if !m.Has(fieldQuantity) && m.Has(fieldProduct) {
-		note("with no quantity column, each sale is one unit; --column quantity=HEADER names one")
+		r.note("with no quantity column, each sale is one unit; --column quantity=HEADER names one")
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	layout := Layout{Columns: m.String(), File: c.row.File, Files: 1}
 	if i := slices.IndexFunc(r.summary.Layouts, func(l Layout) bool { return l.Columns == layout.Columns }); i >= 0 {
 		known := &r.summary.Layouts[i]

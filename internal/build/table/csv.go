@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -63,7 +64,7 @@ func (t *Table) openCSV(s *textSource) error {
 	}
 	var err error
 	if t.Mapping, err = t.schema.match(best.names, t.File.Folders); err != nil {
-		return err
+		return cmp.Or(explainHeader(s.rest[best.start:best.end]), err)
 	}
 	format.header = bytes.Clone(bytes.TrimRight(s.rest[best.start:best.end], "\r\n"))
 	format.width, format.wanted, format.columns = len(best.names), t.wanted(), t.Columns
@@ -72,6 +73,21 @@ func (t *Table) openCSV(s *textSource) error {
 	s.skip(best.end)
 	return nil
 }
+
+// explainHeader returns why a line lacks the columns, if it is not for their names.
+func explainHeader(line []byte) error {
+	if bytes.HasPrefix(line, []byte(`{"`)) {
+		return errors.New("its JSON objects come after other text; remove the lines above the first")
+	}
+	for _, separator := range []byte(separators) {
+		if bytes.Count(line, []byte{separator}) >= maxColumns {
+			return errManyCells
+		}
+	}
+	return nil
+}
+
+var errManyCells = fmt.Errorf("the row has more than the limit of %d cells", maxColumns)
 
 // explainNoHeader returns nil if the file has nothing in it yet.
 func (s *textSource) explainNoHeader() error {
@@ -262,7 +278,7 @@ func (c *csvCursor) split() (err error) {
 		if len(cells) < maxColumns {
 			cells = append(cells, cell)
 		} else if err == nil {
-			err = fmt.Errorf("the row has more than the limit of %d cells", maxColumns)
+			err = errManyCells
 		}
 		if at == len(data) || data[at] == '\n' {
 			c.cells, c.data = cells, data[min(at+1, len(data)):]

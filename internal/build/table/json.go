@@ -143,6 +143,9 @@ func (p *jsonParser) parse(record []byte, visit func(key []byte, value *fastjson
 	if len(record) == 0 {
 		return nil
 	}
+	if len(record) > maxJSONValues && countValues(record) > maxJSONValues {
+		return fmt.Errorf("the record has more than the limit of %d values", maxJSONValues)
+	}
 	value, err := p.parser.ParseBytes(record)
 	if err != nil || value.Type() != fastjson.TypeObject {
 		return fmt.Errorf("%s is not a whole JSON object", Quote(string(record)))
@@ -150,6 +153,25 @@ func (p *jsonParser) parse(record []byte, visit func(key []byte, value *fastjson
 	p.path = p.path[:0]
 	p.walk(value, visit)
 	return nil
+}
+
+// maxJSONValues bounds the parser's memory, which is some hundred bytes a value.
+const maxJSONValues = 100_000
+
+// countValues counts the marks, outside strings, that a value may follow.
+func countValues(record []byte) (n int) {
+	inString := false
+	for i := 0; i < len(record); i++ {
+		switch c := record[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			inString = !inString
+		case !inString && (c == ',' || c == '[' || c == '{'):
+			n++
+		}
+	}
+	return n
 }
 
 func (p *jsonParser) walk(object *fastjson.Value, visit func([]byte, *fastjson.Value)) {
@@ -179,6 +201,10 @@ func appendJSON(dst []byte, value *fastjson.Value) []byte {
 		}
 		return dst
 	default:
-		return value.MarshalTo(dst) // a number keeps its digits
+		// A number keeps its digits. NaN is how Python writes a missing value.
+		if text := value.MarshalTo(dst); string(text[len(dst):]) != "NaN" {
+			return text
+		}
+		return dst
 	}
 }

@@ -25,9 +25,6 @@ type Schema struct {
 	// Columns holds the user's --column choices: a header for a field's name,
 	// or "" to leave the field unread. Names of other fields are ignored.
 	Columns map[string]string
-	// Lenient lets a file lack a header that Columns names, for choices that
-	// were meant for another kind of file. The field is then recognised as usual.
-	Lenient bool
 	// Refine, if set, corrects a mapping from its context with [Mapping.Set],
 	// before required fields are checked. It may run on several goroutines, and
 	// more than once for a file.
@@ -136,11 +133,10 @@ func (s *Schema) recognise(header []string, folders []Folder) Mapping {
 		m.folded = append(m.folded, Fold(name))
 	}
 	for i, field := range s.Fields {
-		if choice, ok := s.Columns[field.Name]; ok && choice == "" {
-			m.chosen[i] = true
-		} else if ok {
-			m.Columns[i] = m.Find(choice)
-			m.chosen[i] = m.Has(i) || !s.Lenient
+		if choice, ok := s.Columns[field.Name]; ok {
+			if m.chosen[i] = true; choice != "" {
+				m.Columns[i] = m.Find(choice)
+			}
 		}
 	}
 	for i, field := range s.Fields {
@@ -172,7 +168,7 @@ func (s *Schema) match(header []string, folders []Folder) (Mapping, error) {
 			if column := m.Columns[i]; column < m.own && slices.Contains(header[column+1:], header[column]) {
 				return m, fmt.Errorf("two columns are named %s, so either could be the %s; rename one", Quote(header[column]), field.Name)
 			}
-		case m.chosen[i] && choice != "":
+		case choice != "":
 			return m, fmt.Errorf("--column %s: there is no column %s among %s", field.Name, Quote(choice), m.listHeader())
 		case field.Required:
 			return m, m.Missing(i)

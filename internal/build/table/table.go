@@ -13,6 +13,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+
+	"github.com/klauspost/compress/zstd"
 )
 
 // Table is an open file whose header has been matched with a schema.
@@ -122,6 +124,9 @@ func (t *Table) wrap(err error) error {
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return fmt.Errorf("%s: the file is cut off; copy or export it again", t.File.Name())
+	}
+	if errors.Is(err, zstd.ErrWindowSizeExceeded) {
+		return fmt.Errorf("%s: its zstd window is over the limit of %d MiB; unpack it first, or pack it with --long=29 at most", t.File.Name(), zstd.MaxWindowSize>>20)
 	}
 	return fmt.Errorf("%s: %w", t.File.Name(), err)
 }

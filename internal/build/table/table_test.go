@@ -205,8 +205,6 @@ func TestColumnChoices(t *testing.T) {
 	absent := choose(map[string]string{"product": "EAN"})
 	_, err := readAll(file, absent)
 	wantError(t, err, `--column product: there is no column "EAN"`)
-	absent.Lenient = true
-	wantRows(t, file, absent, "a~1")
 
 	refined := choose(map[string]string{"units": "units"})
 	refined.Refine = func(m *Mapping) error {
@@ -380,4 +378,22 @@ func TestErrorsAreSafeForATerminal(t *testing.T) {
 	if got, want := e.Error(), `f:2: "a\x1b[2J" "`+strings.Repeat(`\a`, 80)+`"...: bad`; got != want {
 		t.Errorf("got %s; want %s", got, want)
 	}
+}
+
+func TestARefusalNamesItsCause(t *testing.T) {
+	listOf := func(items int) string { return `{"product":"a,\"[","n":[0` + strings.Repeat(",0", items-1) + "]}\n" }
+	wantRows(t, save(t, listOf(maxJSONValues-2)), schemaOf("product"), `a,"[`)
+	for content, want := range map[string]string{
+		listOf(maxJSONValues - 1):                           "the limit of 100000 values",
+		"product" + strings.Repeat(",x", maxColumns) + "\n": "the limit of 16384 cells",
+		"# sales\n" + `{"product": "a", "units": 1}` + "\n": "remove the lines above",
+		"\x28\xb5\x2f\xfd\x00\xa8\x01\x00\x00":              "--long=29",
+	} {
+		_, err := readAll(save(t, content), schemaOf("product"))
+		wantError(t, err, want)
+	}
+}
+
+func TestPythonsNaNIsAMissingValue(t *testing.T) {
+	wantRows(t, save(t, `{"product": NaN, "units": 1}`+"\n"+`{"product": "NaN", "units": NaN}`), testSchema, "~1", "NaN~")
 }

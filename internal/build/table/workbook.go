@@ -133,6 +133,9 @@ var dayZero = regexp.MustCompile(`^(1899-12-3[01]|1900-01-00|1904-01-01)T`)
 
 func sheetRow(rows *excelize.Rows) ([]string, error) {
 	cells, err := rows.Columns()
+	if len(cells) > maxColumns {
+		return nil, errManyCells
+	}
 	for i, cell := range cells {
 		if cell = strings.TrimSpace(cell); len(cell) == len("1899-12-30T15:04:05") {
 			cell = cell[len(dayZero.FindString(cell)):]
