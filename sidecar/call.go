@@ -40,7 +40,7 @@ type call struct {
 	ctx   *fasthttp.RequestCtx
 	query *fasthttp.Args
 
-	body []byte // the response's own buffer, lent until finish
+	body []byte
 	etag []byte // with its quotes; empty if the answer must not be stored
 
 	products []string // these may point into the request: do not keep them
@@ -53,15 +53,41 @@ var calls = sync.Pool{New: func() any { return new(call) }}
 func newCall(ctx *fasthttp.RequestCtx) *call {
 	c := calls.Get().(*call)
 	c.ctx, c.query = ctx, ctx.QueryArgs()
-	c.body = ctx.Response.SwapBody(nil)[:0]
 	return c
 }
 
-func (c *call) finish() {
-	c.ctx.Response.SwapBody(c.body)
+// maxKeptBody is the largest body that a connection is left holding. fasthttp
+// keeps its buffers for as long as it stays open, idle or not.
+const maxKeptBody = 32 << 10
+
+// send gives the response its body, and releases c once that has been written.
+func (c *call) send() {
+	if len(c.body) > maxKeptBody {
+		c.ctx.Response.SetBodyStream(&largeBody{bytes.NewReader(c.body), c}, len(c.body))
+		return
+	}
+	c.ctx.Response.SetBody(c.body)
+	c.release()
+}
+
+func (c *call) release() {
 	clear(c.products)
-	*c = call{etag: c.etag[:0], products: c.products[:0], badges: c.badges, key: c.key[:0]}
+	*c = call{body: c.body[:0], etag: c.etag[:0], products: c.products[:0], badges: c.badges, key: c.key[:0]}
 	calls.Put(c)
+}
+
+// A largeBody is written straight from its call.
+type largeBody struct {
+	*bytes.Reader
+	call *call
+}
+
+func (b *largeBody) Close() error {
+	if b.call != nil {
+		b.call.release()
+		b.call = nil
+	}
+	return nil
 }
 
 func (c *call) setETag(tag string) {

@@ -3,9 +3,12 @@ package sidecar
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"os"
+	"runtime"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -62,5 +65,33 @@ func TestLazyDeadlinesAreExact(t *testing.T) {
 	conn.Close()
 	if got := <-received; n != size || got != size || err != nil {
 		t.Errorf("wrote %d bytes and %d arrived: %v", n, got, err)
+	}
+}
+
+func TestIdleConnectionsKeepNoLargeBodies(t *testing.T) {
+	products := numbered(1000)
+	for i := range products {
+		products[i] += strings.Repeat("x", 1000)
+	}
+	server := newServer(t, clienttest.New(t, overall(products...)), Options{})
+	address := start(t, "127.0.0.1:0", server.Serve).String()
+	body := `{"products":["` + strings.Join(products, `","`) + `"]}`
+	heap := func() int {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC() // the second empties the pools
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	const connections = 40
+	before := heap()
+	for range connections {
+		w := dial(t, address)
+		w.exchange(fmt.Sprintf("POST /v1/badges HTTP/1.1\r\nHost: x\r\nContent-Length: %d\r\n\r\n%s", len(body), body)).is(200, "#1,000 overall")
+		w.exchange("GET /v1/ranking?size=1000 HTTP/1.1\r\nHost: x\r\nIf-None-Match: *\r\n\r\n").is(304)
+		w.exchange("GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n").is(200)
+	}
+	if each := (heap() - before) / connections; each > len(body)/2 {
+		t.Errorf("each connection holds %d bytes", each)
 	}
 }

@@ -169,6 +169,7 @@ func (s *Server) handle(ctx *fasthttp.RequestCtx, adminOnly bool) {
 	if err != nil {
 		s.fail(ctx, r, err)
 	}
+	ctx.Request.ReleaseBody(maxKeptBody)
 	r.duration.Observe((time.Since(s.started) - start).Seconds())
 }
 
@@ -182,10 +183,11 @@ func (s *Server) answer(ctx *fasthttp.RequestCtx, r *route) (err error) {
 		}
 	}()
 	c := newCall(ctx)
-	defer c.finish()
 	if err := r.answer(s, c); err != nil {
+		c.release()
 		return err
 	}
+	defer c.send()
 
 	header := &ctx.Response.Header
 	header.SetContentType(r.contentType)
