@@ -1,36 +1,43 @@
 package sidecar
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"net"
-	"os"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/valyala/fasthttp"
 )
 
 // acceptPause is how long a listener waits for descriptors or memory to be freed.
 const acceptPause = 100 * time.Millisecond
 
-// A listener outlasts a shortage of descriptors, at which fasthttp would stop
-// serving, and gives its sockets lazy deadlines.
+// A listener times its connections out by looking them over now and then.
+// fasthttp's own timeouts would read the clock and move a timer three times for
+// each request.
 type listener struct {
 	net.Listener
 	logger *slog.Logger
 	warned time.Time
+	conns  sync.Map // its keys are the open *conns
 }
 
+// Accept outlasts a shortage of descriptors, at which fasthttp would stop serving.
 func (l *listener) Accept() (net.Conn, error) {
 	for {
-		conn, err := l.Listener.Accept()
-		switch c := conn.(type) {
-		case *net.TCPConn:
-			return &lazyConn{socket: c}, err
-		case *net.UnixConn:
-			return &lazyConn{socket: c}, err
+		accepted, err := l.Listener.Accept()
+		if err == nil {
+			c := &conn{Conn: accepted, listener: l}
+			c.enter(waiting)
+			l.conns.Store(c, nil)
+			return c, nil
 		}
 		if !errors.Is(err, syscall.EMFILE) && !errors.Is(err, syscall.ENFILE) && !errors.Is(err, syscall.ENOBUFS) && !errors.Is(err, syscall.ENOMEM) {
-			return conn, err // TLS, for one, cannot write on after a deadline
+			return nil, err
 		}
 		if time.Since(l.warned) > time.Minute {
 			l.warned = time.Now()
@@ -40,72 +47,72 @@ func (l *listener) Accept() (net.Conn, error) {
 	}
 }
 
-// A socket is a connection that can hang up one direction.
-type socket interface {
+// watch runs until ctx ends. It fails the reads and writes of a connection that
+// has been in one phase for too long, up to a tenth of the timeout late.
+func (l *listener) watch(ctx context.Context, timeout, idleTimeout time.Duration) {
+	ticker := time.NewTicker(timeout / 20)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		now := time.Now()
+		for key := range l.conns.Range {
+			c := key.(*conn)
+			switch step := c.step.Load(); {
+			case step != c.seen:
+				c.seen, c.since = step, now
+			case phase(step) == waiting && now.Sub(c.since) >= timeout, phase(step) == idle && now.Sub(c.since) >= idleTimeout:
+				_ = c.SetDeadline(now) // fails only if it has just been closed
+			}
+		}
+	}
+}
+
+// A phase is what a connection is doing.
+type phase uint8
+
+const (
+	waiting phase = iota // for the client to send a request, or to take an answer
+	working              // on an answer, for as long as that takes
+	idle                 // between requests
+)
+
+type conn struct {
 	net.Conn
-	CloseWrite() error
+	listener *listener
+	step     atomic.Uint64 // how many phases it has entered, then the last in the low byte
+
+	seen  uint64 // the step at watch's last look
+	since time.Time
 }
 
-// A lazyConn keeps its deadlines exactly, but moves the runtime's timer to a
-// later time only once it has run out. fasthttp sets three for each request,
-// all from the goroutine that reads and writes.
-type lazyConn struct {
-	socket
-	read, write deadline
+func (c *conn) enter(p phase) { c.step.Store((c.step.Load()>>8+1)<<8 | uint64(p)) }
+
+func (c *conn) Close() error {
+	c.listener.conns.Delete(c)
+	return c.Conn.Close()
 }
 
-// A deadline's timer is never armed later than is wanted. A zero time is never.
-type deadline struct{ wanted, armed time.Time }
-
-// set reports whether the timer must be moved now.
-func (d *deadline) set(t time.Time) bool {
-	if d.wanted = t; t.IsZero() || d.armed.IsZero() || t.Before(d.armed) {
-		d.armed = t
-		return true
+// follow is fasthttp's hook for a connection's state.
+func follow(c net.Conn, state fasthttp.ConnState) {
+	switch state {
+	case fasthttp.StateActive:
+		c.(*conn).enter(waiting)
+	case fasthttp.StateIdle:
+		c.(*conn).enter(idle)
+	default:
 	}
-	return false
 }
 
-// early reports whether err came of a timer that must now be moved.
-func (d *deadline) early(err error) bool {
-	if err == nil || d.armed.Equal(d.wanted) || !errors.Is(err, os.ErrDeadlineExceeded) {
-		return false
+// untimed keeps the time that handler takes from counting against the client.
+func untimed(handler fasthttp.RequestHandler) fasthttp.RequestHandler {
+	return func(ctx *fasthttp.RequestCtx) {
+		c := ctx.Conn().(*conn)
+		c.enter(working)
+		handler(ctx)
+		c.enter(waiting)
 	}
-	d.armed = d.wanted
-	return true
-}
-
-func (c *lazyConn) SetDeadline(t time.Time) error {
-	return errors.Join(c.SetReadDeadline(t), c.SetWriteDeadline(t))
-}
-
-func (c *lazyConn) SetReadDeadline(t time.Time) error {
-	if c.read.set(t) {
-		return c.socket.SetReadDeadline(t)
-	}
-	return nil
-}
-
-func (c *lazyConn) SetWriteDeadline(t time.Time) error {
-	if c.write.set(t) {
-		return c.socket.SetWriteDeadline(t)
-	}
-	return nil
-}
-
-func (c *lazyConn) Read(p []byte) (int, error) {
-	n, err := c.socket.Read(p)
-	if c.read.early(err) && c.socket.SetReadDeadline(c.read.armed) == nil {
-		return c.socket.Read(p)
-	}
-	return n, err
-}
-
-func (c *lazyConn) Write(p []byte) (int, error) {
-	n, err := c.socket.Write(p)
-	if c.write.early(err) && c.socket.SetWriteDeadline(c.write.armed) == nil {
-		rest, err := c.socket.Write(p[n:])
-		return n + rest, err
-	}
-	return n, err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"runtime"
@@ -35,37 +34,38 @@ func TestServingOutlastsAShortageOfDescriptors(t *testing.T) {
 	dial(t, address.String()).exchange("GET /v1/badges?product=a HTTP/1.1\r\nHost: x\r\n\r\n").is(200, "#1 overall")
 }
 
-func TestLazyDeadlinesAreExact(t *testing.T) {
+func TestEachPhaseHasItsOwnTimeout(t *testing.T) {
+	const timeout, idleTimeout = 50 * time.Millisecond, 200 * time.Millisecond
 	ln, err := Listen("127.0.0.1:0")
 	check(t, err)
 	defer ln.Close()
-	peer := dial(t, ln.Addr().String()).conn
-	conn, err := (&listener{Listener: ln}).Accept()
-	check(t, err)
-	defer conn.Close()
-
-	const brief = 50 * time.Millisecond
-	for _, first := range []time.Duration{-brief, brief, time.Hour} {
-		wanted := time.Now().Add(2 * brief)
-		check(t, errors.Join(conn.SetDeadline(time.Now().Add(first)), conn.SetDeadline(wanted)))
-		if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) || time.Now().Before(wanted) {
-			t.Errorf("after a deadline %v away: %v, %v early", first, err, time.Until(wanted))
+	l := &listener{Listener: ln}
+	go l.watch(t.Context(), timeout, idleTimeout)
+	for p, least := range map[phase]time.Duration{waiting: timeout, idle: idleTimeout} {
+		dial(t, ln.Addr().String())
+		c, err := l.Accept()
+		check(t, err)
+		start := time.Now()
+		c.(*conn).enter(p)
+		if _, err := c.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) || time.Since(start) < least {
+			t.Errorf("phase %d: %v after %v", p, err, time.Since(start))
 		}
+		check(t, c.Close())
 	}
+	for c := range l.conns.Range {
+		t.Errorf("%v is closed and still watched", c)
+	}
+}
 
-	// The timer runs out in the middle of a write that is larger than the kernel's buffers.
-	const size = 32 << 20
-	check(t, errors.Join(conn.SetDeadline(time.Time{}), conn.SetDeadline(time.Now().Add(brief)), conn.SetDeadline(time.Now().Add(time.Minute))))
-	received := make(chan int64)
-	time.AfterFunc(2*brief, func() {
-		n, _ := io.Copy(io.Discard, peer)
-		received <- n
-	})
-	n, err := conn.Write(make([]byte, size))
-	conn.Close()
-	if got := <-received; n != size || got != size || err != nil {
-		t.Errorf("wrote %d bytes and %d arrived: %v", n, got, err)
+func TestASlowAnswerIsNotTheClientsFault(t *testing.T) {
+	t.Parallel()
+	server := newServer(t, clienttest.New(t, overall("a")), Options{})
+	server.timeout = time.Second
+	server.routes["/healthz"].answer = func(s *Server, c *call) error {
+		time.Sleep(2 * s.timeout)
+		return s.alive(c)
 	}
+	dial(t, start(t, "127.0.0.1:0", server.Serve).String()).exchange("GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n").is(200, "version")
 }
 
 func TestIdleConnectionsKeepNoLargeBodies(t *testing.T) {

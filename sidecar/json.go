@@ -2,6 +2,7 @@ package sidecar
 
 import (
 	"math"
+	"runtime"
 	"strconv"
 	"time"
 	"unicode/utf8"
@@ -59,11 +60,29 @@ func appendBadge(dst []byte, b *client.Badge) []byte {
 }
 
 func appendBadges(dst []byte, badges []client.Badge) []byte {
+	touchNames(badges)
 	dst = append(dst, `,"badges":[`...)
 	for i := range badges {
 		dst = append(appendBadge(separate(dst), &badges[i]), '}')
 	}
 	return append(dst, ']')
+}
+
+// touchNames reads both ends of each badge's texts, so that their cache misses
+// overlap instead of coming one after another.
+func touchNames(badges []client.Badge) {
+	var sum byte
+	for i := range badges {
+		sum += ends(badges[i].Category) + ends(badges[i].Name) + ends(badges[i].Path)
+	}
+	runtime.KeepAlive(sum)
+}
+
+func ends(text string) byte {
+	if text == "" {
+		return 0
+	}
+	return text[0] + text[len(text)-1]
 }
 
 // appendOpening opens an object with a version's name and time.

@@ -76,7 +76,8 @@ func (s *Server) ServeAdmin(ctx context.Context, ln net.Listener) error {
 func (s *Server) serve(ctx context.Context, ln net.Listener, handler fasthttp.RequestHandler) error {
 	defer ln.Close() // fasthttp does not, if it is shut down before it has started
 	server := &fasthttp.Server{
-		Handler:       handler,
+		Handler:       untimed(handler),
+		ConnState:     follow,
 		ErrorHandler:  s.refuseUnread,
 		ExpectHandler: s.expect,
 		Logger:        slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelWarn),
@@ -85,9 +86,6 @@ func (s *Server) serve(ctx context.Context, ln net.Listener, handler fasthttp.Re
 		MaxRequestBodySize: maxBodyBytes,
 		ReadBufferSize:     maxHeaderBytes,
 		WriteBufferSize:    32 << 10, // most answers leave in one write
-		ReadTimeout:        s.timeout,
-		WriteTimeout:       s.timeout,
-		IdleTimeout:        idleTimeout,
 
 		CloseOnShutdown:              true,
 		DisablePreParseMultipartForm: true, // it would write temporary files
@@ -96,7 +94,11 @@ func (s *Server) serve(ctx context.Context, ln net.Listener, handler fasthttp.Re
 		SecureErrorLogMessage:        true, // keeps requests' bytes out of the log
 	}
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(&listener{Listener: ln, logger: s.options.Logger}) }()
+	watched := &listener{Listener: ln, logger: s.options.Logger}
+	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	go watched.watch(watching, s.timeout, idleTimeout)
+	go func() { failed <- server.Serve(watched) }()
 	var err error
 	select {
 	case err = <-failed:
@@ -118,8 +120,6 @@ func (s *Server) expect(ctx *fasthttp.RequestCtx) int {
 		s.fail(ctx, s.unrouted, errBodyTooLarge)
 		return ctx.Response.StatusCode()
 	}
-	// fasthttp writes "100 Continue" under the last answer's deadline, which may be long past.
-	_ = ctx.Conn().SetWriteDeadline(time.Now().Add(s.timeout))
 	return fasthttp.StatusContinue
 }
 
@@ -142,12 +142,14 @@ func (s *Server) refuseUnread(ctx *fasthttp.RequestCtx, err error) {
 	// Closing a connection with bytes unread resets it, and a client that is still
 	// sending would see that and not the reason. So answer here, hang up this
 	// direction, which also stops fasthttp from answering again, and read on a little.
-	conn, ok := ctx.Conn().(socket)
-	if !ok || conn.SetDeadline(time.Now().Add(lingerTimeout)) != nil {
+	c := ctx.Conn().(*conn)
+	c.enter(working)
+	socket, ok := c.Conn.(interface{ CloseWrite() error })
+	if c.SetDeadline(time.Now().Add(lingerTimeout)) != nil || !ok {
 		return
 	}
 	ctx.SetConnectionClose()
-	if _, err := ctx.Response.WriteTo(conn); err == nil && conn.CloseWrite() == nil {
-		_, _ = io.Copy(io.Discard, conn)
+	if _, err := ctx.Response.WriteTo(c); err == nil && socket.CloseWrite() == nil {
+		_, _ = io.Copy(io.Discard, c)
 	}
 }

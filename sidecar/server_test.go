@@ -195,7 +195,6 @@ func TestSlowClientsAreDroppedAndIdleOnesKept(t *testing.T) {
 		t.Errorf("after the refusal: %v", err)
 	}
 
-	// By now the deadline for writing the idle connection's first answer has passed.
 	idle.exchange("POST /v1/badges HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\nContent-Length: 18\r\n\r\n").is(100)
 	idle.exchange(`{"products":["a"]}`).is(200, "#1 overall")
 }
