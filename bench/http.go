@@ -123,7 +123,7 @@ func (b *bench) pageCache(ctx context.Context, c *client.Client, cached string) 
 	if err != nil {
 		return err
 	}
-	uncached, err := serveSidecar(ctx, c, sidecar.Options{CacheBytes: -1})
+	uncached, err := serveSidecar(ctx, c, sidecar.Options{PageCache: new(int64(0))})
 	if err != nil {
 		return err
 	}

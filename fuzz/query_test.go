@@ -27,8 +27,8 @@ func FuzzQuery(f *testing.F) {
 		clienttest.List{Category: "c", Products: products[2:]}, clienttest.List{Category: "c/d", Parent: "c", Products: products[4:]})
 	shop.Hide("hidden")
 	var servers []*sidecar.Server
-	for _, budget := range []int64{-1, 1 << 16} {
-		server, err := sidecar.New(shop.Client, sidecar.Options{CacheBytes: budget})
+	for _, budget := range []int64{0, 1 << 16} {
+		server, err := sidecar.New(shop.Client, sidecar.Options{PageCache: &budget})
 		if err != nil {
 			f.Fatal(err)
 		}

@@ -80,13 +80,13 @@ func BenchmarkHandler(b *testing.B) {
 		cache   int64
 	}{
 		{"badges", badges, 0},
-		{"popular-pages/no-cache", popular, -1},
-		{"popular-pages/cache", popular, 0},
-		{"scattered-pages/no-cache", scattered, -1},
+		{"popular-pages/no-cache", popular, 0},
+		{"popular-pages/cache", popular, 32 << 20},
+		{"scattered-pages/no-cache", scattered, 0},
 		{"scattered-pages/overrun-cache", scattered, int64(len(scattered)) * 40}, // holds one page in a hundred
 	} {
 		b.Run(run.name, func(b *testing.B) {
-			server := newServer(b, ranks, Options{CacheBytes: run.cache})
+			server := newServer(b, ranks, Options{PageCache: new(run.cache)})
 			handle(b, server, run.targets, func(done int) bool { return done < 1000 })
 			server.pages.Wait()
 			b.ReportAllocs()

@@ -28,14 +28,14 @@ type Options struct {
 	// Logger hears of failed requests and connections. Nil discards.
 	Logger *slog.Logger
 
-	// CacheBytes is the budget for rendered ranking pages. Zero means 32 MiB,
-	// and a negative number no cache.
-	CacheBytes int64
+	// PageCache is the budget in bytes for rendered ranking pages. Nil means
+	// 32 MiB, and zero no cache.
+	PageCache *int64
 
-	// CacheMaxAge is how long an HTTP cache may reuse an answer without asking
+	// HTTPMaxAge is how long an HTTP cache may reuse an answer without asking
 	// again, and so how much later it may show a new version or drop a hidden
 	// product. With zero it always asks, which an ETag makes cheap.
-	CacheMaxAge time.Duration
+	HTTPMaxAge time.Duration
 
 	// History is the most versions that /v1/history reads. Zero means 24. Give
 	// the client as many in [client.KeepOpen], or each request maps their files
@@ -85,7 +85,7 @@ func New(c *client.Client, options Options) (*Server, error) {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	options.History = max(1, cmp.Or(options.History, 24))
 	s := &Server{client: c, options: options, cacheControl: noCache, timeout: requestTimeout, connections: maxConnections, started: time.Now()}
-	if seconds := int64(options.CacheMaxAge.Seconds()); seconds > 0 {
+	if seconds := int64(options.HTTPMaxAge.Seconds()); seconds > 0 {
 		s.cacheControl = fmt.Appendf(nil, "max-age=%d", seconds)
 	}
 	s.filters.Store(&map[string]*client.Filter{})
@@ -115,7 +115,7 @@ func New(c *client.Client, options Options) (*Server, error) {
 	}
 	s.unrouted = &route{label: "other", duration: s.metrics.durations.WithLabelValues("other")}
 
-	if budget := cmp.Or(options.CacheBytes, 32<<20); budget > 0 {
+	if budget := *cmp.Or(options.PageCache, new(int64(32<<20))); budget > 0 {
 		var err error
 		if s.pages, err = newPageCache(budget); err != nil {
 			return nil, err
@@ -169,6 +169,7 @@ func (s *Server) handle(ctx *fasthttp.RequestCtx, adminOnly bool) {
 	if err != nil {
 		s.fail(ctx, r, err)
 	}
+	ctx.Request.ReleaseBody(maxKeptBody)
 	r.duration.Observe((time.Since(s.started) - start).Seconds())
 }
 
@@ -182,10 +183,11 @@ func (s *Server) answer(ctx *fasthttp.RequestCtx, r *route) (err error) {
 		}
 	}()
 	c := newCall(ctx)
-	defer c.finish()
 	if err := r.answer(s, c); err != nil {
+		c.release()
 		return err
 	}
+	defer c.send()
 
 	header := &ctx.Response.Header
 	header.SetContentType(r.contentType)
@@ -195,7 +197,7 @@ func (s *Server) answer(ctx *fasthttp.RequestCtx, r *route) (err error) {
 	}
 	header.SetCanonical(cacheControlHeader, s.cacheControl)
 	header.SetCanonical(etagHeader, c.etag)
-	if holdsETag(ctx.Request.Header.Peek(fasthttp.HeaderIfNoneMatch), c.etag) {
+	if holdsETag(ctx.Request.Header.PeekCanonical(ifNoneMatchHeader), c.etag) {
 		ctx.SetStatusCode(fasthttp.StatusNotModified) // fasthttp sends no body with it
 	}
 	return nil

@@ -43,7 +43,7 @@ func TestETagAndCacheControl(t *testing.T) {
 	r.Publish(overall("helmet"))
 	r.do("GET", target, "", "If-None-Match", etag).is(200)
 
-	lenient := newRig(t, Options{CacheMaxAge: time.Minute})
+	lenient := newRig(t, Options{HTTPMaxAge: time.Minute})
 	lenient.twoHours()
 	for want, replies := range map[string][]reply{
 		"no-cache":   {first, r.get("/")},
@@ -60,7 +60,7 @@ func TestETagAndCacheControl(t *testing.T) {
 
 func TestPageCacheHitsAndKeepsToItsBudget(t *testing.T) {
 	const budget = 64 << 10
-	r, plain := newRig(t, Options{CacheBytes: budget}), newRig(t, Options{CacheBytes: -1})
+	r, plain := newRig(t, Options{PageCache: new(int64(budget))}), newRig(t, Options{PageCache: new(int64(0))})
 	r.PublishAt(nine, overall(numbered(5000)...))
 	plain.PublishAt(nine, overall(numbered(5000)...))
 	for _, page := range []int{1, 1, 2} {
@@ -195,7 +195,6 @@ func TestSlowClientsAreDroppedAndIdleOnesKept(t *testing.T) {
 		t.Errorf("after the refusal: %v", err)
 	}
 
-	// By now the deadline for writing the idle connection's first answer has passed.
 	idle.exchange("POST /v1/badges HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\nContent-Length: 18\r\n\r\n").is(100)
 	idle.exchange(`{"products":["a"]}`).is(200, "#1 overall")
 }

@@ -28,7 +28,7 @@ type report struct {
 
 	LoadedAt     time.Time       `json:"loaded_at,omitzero"`
 	NextVersion  string          `json:"next_version,omitempty"`
-	NextAt       time.Time       `json:"next_at,omitzero"`
+	ActivateAt   time.Time       `json:"activate_at,omitzero"`
 	Versions     []versionReport `json:"versions"`
 	Filters      []string        `json:"filters"`
 	Mapped       int             `json:"mapped"`
@@ -73,7 +73,7 @@ func (s *Server) report() report {
 		Hidden:        status.Hidden,
 		LoadedAt:      status.LoadedAt.UTC(),
 		NextVersion:   status.Next,
-		NextAt:        status.ActivateAt.UTC(),
+		ActivateAt:    status.ActivateAt.UTC(),
 		Versions:      []versionReport{},
 		Filters:       slices.AppendSeq([]string{}, maps.Keys(*s.filters.Load())),
 		Mapped:        status.Mapped,

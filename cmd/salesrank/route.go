@@ -15,7 +15,7 @@ import (
 // printRoute prints what a sidecar would answer, by asking one. That is how
 // --json stays the same as the HTTP API.
 func printRoute(cmd *cobra.Command, c *client.Client, path string, query url.Values) error {
-	server, err := sidecar.New(c, sidecar.Options{CacheBytes: -1})
+	server, err := sidecar.New(c, sidecar.Options{PageCache: new(int64(0))})
 	if err != nil {
 		return err
 	}
