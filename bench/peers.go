@@ -300,7 +300,7 @@ func loadRankfile(b *bench, r *records, path string) (loaded, error) {
 				return err
 			}
 			parts := slices.Collect(slices.Chunk(r.products, 8192))
-			err = out.AddParts(b.ctx, runtime.GOMAXPROCS(0)+1, len(parts), func(_, part int, add func(*rankfile.Product) error) error {
+			err = out.AddParts(b.ctx, runtime.GOMAXPROCS(0)+2, len(parts), func(_, part int, add func(*rankfile.Product) error) error {
 				var p rankfile.Product
 				for _, record := range parts[part] {
 					p.ID, p.Places = record.id, p.Places[:0]

@@ -95,8 +95,9 @@ func (w *Writer) Add(p *Product) error {
 // AddParts is Add on several cores, and writes the same bytes. The products are
 // cut into consecutive parts, numbered from 0. Each worker, also numbered from
 // 0, takes one part at a time and calls fill, which passes that part's products
-// to add in order. A worker holds its part in memory; some thousands of products
-// suit it best. Finish then uses as many workers.
+// to add in order. A worker holds its part in memory; parts of some thousands of
+// products, and two more workers than cores, suit it best. Finish then uses as
+// many workers.
 func (w *Writer) AddParts(ctx context.Context, workers, parts int, fill func(worker, part int, add func(*Product) error) error) error {
 	if w.err == nil {
 		w.err = w.commit(w.waiting)

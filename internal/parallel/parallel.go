@@ -22,14 +22,12 @@ func Each(ctx context.Context, workers, jobs int, do Step) error {
 }
 
 // InOrder is Each with a second step. Many jobs are prepared at once, and each
-// is then committed by the same worker, after all those before it.
+// is then committed, under the same worker's number, after all those before it.
+// A worker waits for that, so give it a few more workers than there are cores.
 func InOrder(ctx context.Context, workers, jobs int, prepare, commit Step) error {
 	return newQueue(ctx, jobs).run(workers, func(q *queue, worker, job int) {
 		q.try(prepare, worker, job)
-		if q.awaitTurn(job) {
-			q.try(commit, worker, job)
-		}
-		q.endTurn()
+		q.commitInTurn(commit, worker, job)
 	})
 }
 
@@ -40,14 +38,15 @@ type queue struct {
 	mu       sync.Mutex
 	turns    sync.Cond
 	taken    int
-	turn     int
-	end      int // the lowest job that failed, or their number
+	turn     int         // the next job to commit
+	prepared map[int]int // the workers of those that wait, by job
+	end      int         // the lowest job that failed, or their number
 	err      error
 	panicked any
 }
 
 func newQueue(ctx context.Context, jobs int) *queue {
-	q := &queue{ctx: ctx, end: jobs, guarded: debug.SetPanicOnFault(false)}
+	q := &queue{ctx: ctx, end: jobs, prepared: make(map[int]int), guarded: debug.SetPanicOnFault(false)}
 	debug.SetPanicOnFault(q.guarded)
 	q.turns.L = &q.mu
 	return q
@@ -100,19 +99,28 @@ func (q *queue) fail(job int, err error, panicked any) {
 	}
 }
 
-// awaitTurn waits for the jobs before this one, and reports whether it is still wanted.
-func (q *queue) awaitTurn(job int) bool {
+// commitInTurn returns once a job's turn has passed. Whoever has the turn also
+// commits the prepared jobs that follow: waking their goroutines would add the
+// scheduler's delay to the one step that cannot be shared.
+func (q *queue) commitInTurn(commit Step, worker, job int) {
 	q.mu.Lock()
-	defer q.mu.Unlock()
-	for q.turn < job {
-		q.turns.Wait()
+	if q.turn < job {
+		for q.prepared[job] = worker; q.turn <= job; {
+			q.turns.Wait()
+		}
+		q.mu.Unlock()
+		return
 	}
-	return job < q.end
-}
-
-func (q *queue) endTurn() {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.turn++
-	q.turns.Broadcast()
+	for ready := true; ready; worker, ready = q.prepared[job] {
+		delete(q.prepared, job)
+		if job < q.end {
+			q.mu.Unlock()
+			q.try(commit, worker, job)
+			q.mu.Lock()
+		}
+		job++
+		q.turn = job
+		q.turns.Broadcast()
+	}
+	q.mu.Unlock()
 }

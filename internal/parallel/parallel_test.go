@@ -12,7 +12,7 @@ import (
 
 func nothing(_, _ int) error { return nil }
 
-func TestJobsAreCommittedInOrderByWhoeverPreparedThem(t *testing.T) {
+func TestJobsAreCommittedInOrderUnderTheirWorkersNumbers(t *testing.T) {
 	var prepared [5]int
 	var committed []int
 	err := InOrder(t.Context(), len(prepared), 1000, func(worker, job int) error {

@@ -11,8 +11,9 @@ import (
 	"github.com/salesrank/salesrank/rankfile"
 )
 
-// MostWorkers is about as many as the part of writing that cannot be shared keeps up with.
-const MostWorkers = 6
+// Workers returns how many keep some cores busy writing: two more, to wait their
+// turns, but no more than the part of writing that cannot be shared keeps up with.
+func Workers(cores int) int { return min(cores+2, 8) }
 
 // A File is all of a rankfile but its products.
 type File struct {

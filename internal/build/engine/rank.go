@@ -63,7 +63,7 @@ func (r *run) choose(ctx context.Context, s *shelf) (*ranking.Products, error) {
 	if err != nil {
 		return nil, err
 	}
-	products, choosers := ranking.NewProducts(most, idBytes), make([]*chooser, runtime.GOMAXPROCS(0))
+	products, choosers := ranking.NewProducts(most, idBytes), make([]*chooser, runtime.GOMAXPROCS(0)+2)
 	for i := range choosers {
 		choosers[i] = &chooser{run: r, shelf: s, titles: titles}
 	}

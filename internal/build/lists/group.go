@@ -13,7 +13,7 @@ import (
 
 // write groups the partitions by product, and writes them.
 func (b *build) write(ctx context.Context, w io.Writer, file assemble.File) (err error) {
-	groupers := make([]grouper, min(b.workers, assemble.MostWorkers))
+	groupers := make([]grouper, assemble.Workers(b.workers))
 	for i := range groupers {
 		groupers[i] = grouper{build: b, lastIn: make([]uint32, len(b.categories))}
 	}

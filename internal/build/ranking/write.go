@@ -32,7 +32,7 @@ func (r *Ranking) Write(ctx context.Context, w io.Writer, header rankfile.Header
 	r.products.keys = nil
 	Reclaim(len(keys))
 
-	walkers := make([]*walker, min(runtime.GOMAXPROCS(0)+1, assemble.MostWorkers)) // one more, as one is mostly waiting its turn
+	walkers := make([]*walker, assemble.Workers(runtime.GOMAXPROCS(0)))
 	for i := range walkers {
 		walkers[i] = r.newWalker()
 	}
