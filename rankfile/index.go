@@ -15,7 +15,7 @@ import (
 // know roughly where the record is, and fetches both at once.
 
 // window is how many cache lines a lookup fetches from a bucket's home.
-const window = 4
+const window = 6
 
 // layout holds the choices that a writer made. A reader needs only shardBits;
 // a patch needs them all to make the same bytes.
@@ -29,7 +29,7 @@ const maxShardBits = 20
 
 // layoutFor aims at a million rank rows for each shard, which a writer buffers.
 func layoutFor(rows uint64) layout {
-	return layout{shardBits: min(widthOf(rows>>20), maxShardBits), fill: 88, perBucket: 200}
+	return layout{shardBits: min(widthOf(rows>>20), maxShardBits), fill: 94, perBucket: 200}
 }
 
 func (l layout) append(b []byte) []byte { return appendNumbers(b, l.shardBits, l.fill, l.perBucket) }
