@@ -35,7 +35,7 @@ func Write(path string, perm fs.FileMode, fill func(io.Writer) error) (err error
 			_ = os.Remove(f.Name())
 		}
 	}()
-	if err := fill(f); err != nil {
+	if err := fill(&eagerWriter{file: f}); err != nil {
 		return err
 	}
 	if err := errors.Join(f.Chmod(perm), f.Sync(), f.Close()); err != nil {
@@ -45,6 +45,24 @@ func Write(path string, perm fs.FileMode, fill func(io.Writer) error) (err error
 		return err
 	}
 	return SyncDir(dir)
+}
+
+// eagerWriter sends a large file to the disk while the rest is being made, so
+// that the sync has little left to wait for.
+type eagerWriter struct {
+	file          *os.File
+	written, sent int64
+}
+
+func (w *eagerWriter) Write(p []byte) (int, error) {
+	const stretch = 8 << 20
+	n, err := w.file.Write(p)
+	w.written += int64(n)
+	if whole := w.written - w.written%stretch; whole > w.sent {
+		startWriteback(w.file, w.sent, whole-w.sent)
+		w.sent = whole
+	}
+	return n, err
 }
 
 // removeAbandoned spares a new file, whose writer may be about to mark it.
