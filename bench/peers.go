@@ -12,11 +12,9 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/salesrank/salesrank/client"
-	"github.com/salesrank/salesrank/loader"
 	"github.com/salesrank/salesrank/rankfile"
 )
 
@@ -105,8 +103,7 @@ func (b *bench) measurePeer(p peer, r *records, ours store) error {
 	if err := saveValue(path+".categories", r.categories); err != nil {
 		return err
 	}
-	runtime.GC()
-	l, err := p.load(b, r, path)
+	l, err := b.load(p, r, path)
 	if l.server != nil {
 		defer func() { _, _ = l.server.Wait() }()
 		defer l.server.Kill() //nolint:errcheck // it may have ended
@@ -153,6 +150,21 @@ func (b *bench) measurePeer(p peer, r *records, ours store) error {
 	return nil
 }
 
+// load gives the median time of several loads. A server, which is slow, has one.
+func (b *bench) load(p peer, r *records, path string) (l loaded, err error) {
+	var times []float64
+	for len(times) < rounds && l.server == nil && err == nil {
+		if err := os.RemoveAll(path); err != nil {
+			return l, err
+		}
+		runtime.GC()
+		l, err = p.load(b, r, path)
+		times = append(times, float64(l.took))
+	}
+	l.took = time.Duration(median(times))
+	return l, err
+}
+
 func sameAnswers(theirs, ours store, q *queries, pages int) error {
 	readTheirs, readOurs := theirs.newReader(), ours.newReader()
 	for i := range q.len() + 1 {
@@ -180,67 +192,6 @@ func sameAnswers(theirs, ours store, q *queries, pages int) error {
 		}
 	}
 	return nil
-}
-
-// A place is a product's rank in the list of that number.
-type place struct{ List, Rank uint32 }
-
-// records is what every peer is loaded from: the ranks in memory, grouped by
-// product, in each order that a peer likes best.
-type records struct {
-	header     rankfile.Header
-	categories []rankfile.Category
-	products   []record // in a rankfile's order
-	byID       []record
-	places     []place // each product's, in the order of its badges
-	queries    *queries
-}
-
-type record struct {
-	id     []byte
-	places []place
-}
-
-func (r *records) pages() int { return len(r.products) / pageSize }
-
-func readRecords(path string) (r *records, err error) {
-	r = new(records)
-	if r.queries, err = uniformQueries(path); err != nil {
-		return nil, err
-	}
-	err = loader.Read(path, func(f *rankfile.File) error {
-		r.header, r.categories, r.places = f.Header(), f.Categories(), make([]place, 0, rankRows(f))
-		overall, _ := f.List(rankfile.Overall)
-		order := func(p place) uint64 {
-			if int(p.List) == overall {
-				return 0
-			}
-			return uint64(p.Rank)<<32 | uint64(p.List)
-		}
-		ids := make([]byte, 0, 10*f.Len())
-		for p, err := range f.Products() {
-			if err != nil {
-				return err
-			}
-			for _, at := range p.Places {
-				r.places = append(r.places, place{at.List, at.Rank})
-			}
-			ids = append(ids, p.ID...)
-			places := r.places[len(r.places)-len(p.Places):]
-			slices.SortFunc(places, func(a, b place) int { return cmp.Compare(order(a), order(b)) })
-			r.products = append(r.products, record{ids[len(ids)-len(p.ID):], places})
-		}
-		return nil
-	})
-	r.byID = slices.Clone(r.products)
-	slices.SortFunc(r.byID, func(a, b record) int { return strings.Compare(string(a.id), string(b.id)) })
-	// Lay them out in that order too, or loading would pay for cache misses of ours.
-	ids, places := make([]byte, 0, 10*len(r.byID)), make([]place, 0, len(r.places))
-	for i, p := range r.byID {
-		ids, places = append(ids, p.id...), append(places, p.places...)
-		r.byID[i] = record{ids[len(ids)-len(p.id):], places[len(places)-len(p.places):]}
-	}
-	return r, err
 }
 
 // badgeTemplates has each list's badge but for the rank. Every peer gets it on
@@ -290,58 +241,4 @@ func timeLoad(path string, load func() error) (l loaded, err error) {
 		return err
 	})
 	return l, err
-}
-
-func loadRankfile(b *bench, r *records, path string) (loaded, error) {
-	l, err := timeLoad(path, func() error {
-		return writeFile(path, func(w io.Writer) error {
-			out, err := rankfile.NewWriter(w, r.header, r.categories)
-			if err != nil {
-				return err
-			}
-			parts := slices.Collect(slices.Chunk(r.products, 8192))
-			err = out.AddParts(b.ctx, runtime.GOMAXPROCS(0)+2, len(parts), func(_, part int, add func(*rankfile.Product) error) error {
-				var p rankfile.Product
-				for _, record := range parts[part] {
-					p.ID, p.Places = record.id, p.Places[:0]
-					for _, at := range record.places {
-						p.Places = append(p.Places, rankfile.Place{List: at.List, Rank: at.Rank})
-					}
-					if err := add(&p); err != nil {
-						return err
-					}
-				}
-				return nil
-			})
-			if err == nil {
-				_, err = out.Finish(nil)
-			}
-			return err
-		})
-	})
-	if err != nil {
-		return l, err
-	}
-	return l, evict(path) // to be mapped as the file that the peers race against is
-}
-
-func openRankfile(path string) (store, error) {
-	c, err := client.Open(path)
-	if err != nil {
-		return store{}, err
-	}
-	snapshot, err := c.Snapshot()
-	return store{
-		newReader: func() appendBadges { return snapshot.AppendBadges },
-		page: func(number int) ([]string, error) {
-			page, err := snapshot.Page(client.Overall, number, pageSize)
-			ids := make([]string, len(page.Rows))
-			for i, row := range page.Rows {
-				ids[i] = row.Product
-			}
-			return ids, err
-		},
-		warm:  func() error { return nil }, // Open did
-		close: c.Close,
-	}, err
 }
