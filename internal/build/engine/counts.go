@@ -15,6 +15,7 @@ import (
 
 	"github.com/salesrank/salesrank/internal/atomicfile"
 	"github.com/salesrank/salesrank/internal/build/count"
+	"github.com/salesrank/salesrank/internal/build/ledger"
 	"github.com/salesrank/salesrank/internal/build/score"
 )
 
@@ -39,34 +40,27 @@ type countRow struct {
 const hourMillis = 3600 * 1000
 
 // Count writes the window's counted units to a file, whole or not at all. With
-// a ledger it writes what has changed since Count last used that ledger.
+// a ledger it writes what has changed since Count last used that ledger, and
+// path must be new.
 func Count(ctx context.Context, path string, format Format, options Options) (*Summary, error) {
 	return start(ctx, options, func(r *run) error {
 		if err := r.read(ctx); err != nil {
 			return err
 		}
-		err := atomicfile.Write(path, 0o644, func(w io.Writer) error { return r.writeCounts(ctx, w, format) })
-		if err != nil || r.ledger == nil {
-			return err
+		fill := func(w io.Writer, earlier ledger.Counted) error { return r.writeCounts(ctx, w, format, earlier) }
+		if r.ledger != nil {
+			return r.ledger.WriteCounts(ctx, path, r.scale.Last, fill)
 		}
-		// A crash before the run's last commit repeats these changes in the next
-		// file; it never loses them.
-		state := &r.ledger.State
-		state.Counted.Commit, state.Counted.Hour = state.Commit, max(state.Counted.Hour, r.scale.Last)
-		return nil
+		return atomicfile.Write(path, 0o644, func(w io.Writer) error { return fill(w, ledger.Counted{}) })
 	})
 }
 
-func (r *run) writeCounts(ctx context.Context, w io.Writer, format Format) error {
-	var after, closed int64 // the last commit and the last hour that an earlier count covered
-	if r.ledger != nil {
-		after, closed = r.ledger.State.Counted.Commit, r.ledger.State.Counted.Hour
-	}
+func (r *run) writeCounts(ctx context.Context, w io.Writer, format Format, earlier ledger.Counted) error {
 	write, finish := newCountWriter(w, format)
 	for day := range r.days {
 		r.Progress("writing", day-score.Day(r.scale.First), int64(r.Rules.Window))
 		sums := make(count.Sums)
-		if err := r.tallies(ctx, day, after, func(t *count.Tally) {
+		if err := r.tallies(ctx, day, earlier.Commit, func(t *count.Tally) {
 			if t.Amounts = (count.Amounts{Units: t.Units}); !r.batch.Exclude[string(t.Product)] {
 				sums.Add(t)
 			}
@@ -78,7 +72,7 @@ func (r *run) writeCounts(ctx context.Context, w io.Writer, format Format) error
 		})
 		for _, slot := range slots {
 			row := countRow{Product: slot.Product, Hour: slot.Hour * hourMillis, Units: sums[slot].Units, Category: slot.Category}
-			if slot.Hour <= closed && slot.Hour != r.scale.Last {
+			if slot.Hour <= earlier.Hour && slot.Hour != r.scale.Last {
 				row.Hour, row.OriginalHour = r.scale.Last*hourMillis, row.Hour
 			}
 			if err := write(row); err != nil {

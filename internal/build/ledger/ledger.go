@@ -94,12 +94,10 @@ type State struct {
 	// Segments holds the commits whose orders are still on the disk, oldest first.
 	Segments []Segment `json:"segments"`
 
-	// Counted says what "salesrank count" has written: the commits up to this
-	// one, which reach up to this hour.
-	Counted struct {
-		Commit int64 `json:"commit"`
-		Hour   int64 `json:"hour"`
-	} `json:"counted"`
+	// Counted is what "salesrank count" has written, and Counting what a run of it
+	// that did not end may have.
+	Counted  Counted   `json:"counted"`
+	Counting *Counting `json:"counting,omitempty"`
 }
 
 // A Ledger is open in one process at a time, and is for one goroutine.
