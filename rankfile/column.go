@@ -14,6 +14,10 @@ const (
 	blockEntrySize = 16
 )
 
+func entriesSize(values uint64) uint64 {
+	return (values + blockValues - 1) / blockValues * blockEntrySize
+}
+
 func storedKey(p *Product) uint32 {
 	if !p.HasKey {
 		return 0
@@ -40,7 +44,7 @@ func (f *File) openColumn(tag string) (column, error) {
 	if !ok {
 		return column{}, nil
 	}
-	entries := (f.products + blockValues - 1) / blockValues * blockEntrySize
+	entries := entriesSize(f.products)
 	if s.size() < entries {
 		return column{}, corrupt("section %s is cut short", sectionName(tag))
 	}
@@ -71,6 +75,10 @@ type columnWriter struct {
 	block   []uint64
 	packed  bitWriter
 	entries []byte
+}
+
+func newColumnWriter(out *frameWriter, values uint64) *columnWriter {
+	return &columnWriter{out: out, entries: make([]byte, 0, entriesSize(values))}
 }
 
 func (w *columnWriter) add(value uint64) {

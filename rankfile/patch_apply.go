@@ -48,9 +48,9 @@ func ApplyPatch(w io.Writer, base *File, patch []byte) (version string, err erro
 		case part.tag == tagLists:
 			err = rewriteLists(m, out)
 		case part.tag == tagKeys:
-			err = applyColumn(out, part, base.keys.in(base), m.origins)
+			err = applyColumn(out, part, base.keys.in(base), m)
 		case part.tag == tagUnits:
-			err = applyColumn(out, part, base.units.in(base), m.origins)
+			err = applyColumn(out, part, base.units.in(base), m)
 		}
 		if err := cmp.Or(out.err, err); err != nil {
 			return "", err

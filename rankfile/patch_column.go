@@ -2,7 +2,6 @@ package rankfile
 
 import (
 	"cmp"
-	"iter"
 	"math"
 )
 
@@ -66,8 +65,8 @@ func columnChanges(base, target *figures, origins []uint32) ([]byte, error) {
 	return changes, cmp.Or(base.err, target.err)
 }
 
-// applyColumn writes a column, given each new position's old one.
-func applyColumn(out *frameWriter, changes part, base *figures, origins iter.Seq2[uint32, uint32]) error {
+// applyColumn writes the base's column in the new order, with its changes.
+func applyColumn(out *frameWriter, changes part, base *figures, m *movement) error {
 	d := decoder{rest: changes.body}
 	drift := uint64(unzigzag(d.number(math.MaxUint64)))
 	var wrong gaps
@@ -77,10 +76,10 @@ func applyColumn(out *frameWriter, changes part, base *figures, origins iter.Seq
 		}
 		return wrong.read(&d, MaxProducts)
 	}
-	w := columnWriter{out: out}
+	w := newColumnWriter(out, m.target.ranked())
 	var value uint64
 	next := nextWrong()
-	for position, origin := range origins {
+	for position, origin := range m.origins {
 		if uint64(position) == next {
 			value += uint64(unzigzag(d.number(math.MaxUint64)))
 			next = nextWrong()

@@ -192,14 +192,14 @@ func (w *Writer) finish(movers []Movers) (string, error) {
 
 func (w *Writer) writeSales() {
 	if w.anyKey {
-		keys := columnWriter{out: w.out}
+		keys := newColumnWriter(w.out, uint64(len(w.sales)))
 		for _, s := range w.sales {
 			keys.add(uint64(s.key))
 		}
 		keys.finish(tagKeys)
 	}
 	if w.anyUnits {
-		units := columnWriter{out: w.out}
+		units := newColumnWriter(w.out, uint64(len(w.sales)))
 		for position, s := range w.sales {
 			if s.units == math.MaxUint32 {
 				units.add(w.largeUnits[uint32(position)])
