@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/salesrank/salesrank/internal/build/engine"
-	"github.com/salesrank/salesrank/internal/build/feed"
 )
 
 func init() { commands = append(commands, newCountCommand) }
@@ -41,7 +40,7 @@ among them, have no effect: variants are added up when the units are ranked.`,
 			if format != engine.CSV && format != engine.Parquet {
 				return usagef("--out %s: give a name that ends in .csv or .parquet", out)
 			}
-			if i := slices.IndexFunc(inputs, func(input string) bool { return feed.Within(input, out) }); i >= 0 {
+			if i := slices.IndexFunc(inputs, func(input string) bool { return within(input, out) }); i >= 0 {
 				return usagef("--out %s is in %s, where the next run would count it as orders; write it elsewhere", out, inputs[i])
 			}
 			options, err := flags.options(inputs, flags.build.at.Time)
@@ -68,4 +67,23 @@ among them, have no effect: variants are added up when the units are ranked.`,
 	cmd.Flag("out").Usage = "the .csv or .parquet file to write (required)"
 	cmd.Flag("previous").Hidden = true
 	return cmd
+}
+
+// within reports whether a file would lie in a folder, by the path as it is
+// written or by where its links lead.
+func within(folder, file string) bool {
+	target, err := os.Stat(folder)
+	if err != nil {
+		return false // no folder, such as a topic
+	}
+	written, _ := filepath.Abs(filepath.Dir(file))
+	resolved, _ := filepath.EvalSymlinks(written)
+	for _, dir := range []string{written, resolved} {
+		for below := ""; dir != below; below, dir = dir, filepath.Dir(dir) {
+			if info, err := os.Stat(dir); err == nil && os.SameFile(info, target) {
+				return true
+			}
+		}
+	}
+	return false
 }

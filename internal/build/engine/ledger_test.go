@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"flag"
 	"fmt"
 	"io/fs"
@@ -146,6 +147,37 @@ func TestLookingAndTryingLeaveTheLedgerFit(t *testing.T) {
 	trying.Rules.Window = 1
 	s.wantUnits(s.rank(trying), "A:2")
 	s.wantUnits(s.rank(s.asOf(hour)), "A:5")
+}
+
+func TestALedgerAmongTheInputsIsPassedOver(t *testing.T) {
+	s := newShop(t)
+	s.State = s.path("orders/ledger")
+	s.write("orders/a.csv", unitsHeader, "A,"+at(0)+",1")
+	s.wantUnits(s.rank(s.asOf(1)), "A:1")
+
+	// To a walk, a broken link is a file that Pebble has deleted since the listing.
+	if err := errors.Join(os.Symlink("gone", s.path("orders/ledger/db/deleted")), os.Symlink(s.State, s.path("link"))); err != nil {
+		t.Skip("needs symbolic links:", err)
+	}
+	for name, state := range map[string]string{"its own": s.State, "by a link": s.path("link"), "another": s.path("other"), "none": ""} {
+		t.Run(name, func(t *testing.T) {
+			s := *s
+			s.TB, s.State = t, state
+			s.wantUnits(s.rank(s.asOf(1)), "A:1")
+		})
+	}
+
+	s.write("orders/ledger/astray.csv", unitsHeader, "B,"+at(0)+",2")
+	s.wantUnits(s.rankBothWays(1), "B:2 A:1")
+}
+
+func TestALedgerMayLieBesideTheCatalogue(t *testing.T) {
+	s := newShop(t)
+	s.State, s.Catalog = s.path("catalog/ledger"), loading(s.path("catalog"))
+	s.must(os.Mkdir(s.path("catalog"), 0o755))
+	s.write("catalog/products.csv", "product,parent", "A-red,A")
+	s.write("orders/a.csv", unitsHeader, "A-red,"+at(0)+",1")
+	s.wantUnits(s.rankBothWays(1), "A:1")
 }
 
 func TestNoBuyerIsStored(t *testing.T) {

@@ -193,7 +193,7 @@ func (r *run) fold(ctx context.Context, source *feed.Feed, latest time.Time) (er
 		l.State.Rules.DateOrder = source.Reader.DateOrder()
 		return l.Fold(ctx, &r.batch)
 	}
-	source.Positions, source.Follow, source.Skip = &l.State.Positions, true, r.State
+	source.Positions, source.Follow = &l.State.Positions, true
 	source.Checkpoint = func() error {
 		if r.batch.Size() >= foldSize {
 			return commit()

@@ -10,9 +10,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/salesrank/salesrank/internal/build/orders"
 	"github.com/salesrank/salesrank/internal/build/table"
@@ -89,8 +87,6 @@ type Feed struct {
 	// Follow says that Positions will be kept for a later run, so a last line
 	// that is half written can wait.
 	Follow bool
-	// Skip, if set, is a folder among the inputs that holds no orders.
-	Skip string
 
 	// Row is given each new row, with the number of its source.
 	Row func(source int64, row *orders.Row) error
@@ -122,7 +118,6 @@ func (f *Feed) Read(ctx context.Context, inputs []string) error {
 	if err != nil {
 		return err
 	}
-	files = slices.DeleteFunc(files, func(file table.File) bool { return f.Skip != "" && Within(f.Skip, file.Path) })
 	files, remove, err := table.Spool(files)
 	if err != nil {
 		return err
@@ -140,16 +135,6 @@ func (f *Feed) Read(ctx context.Context, inputs []string) error {
 		}
 	}
 	return nil
-}
-
-// Within reports whether a path lies in a folder, going by their names.
-func Within(folder, path string) bool {
-	folder, err := filepath.Abs(folder)
-	if err != nil || path == table.Stdin {
-		return false
-	}
-	path, err = filepath.Abs(path)
-	return err == nil && strings.HasPrefix(path, strings.TrimSuffix(folder, string(filepath.Separator))+string(filepath.Separator))
 }
 
 // yieldFrom returns the function that passes on a source's rows.

@@ -84,8 +84,9 @@ func appendFiles(files []File, path string, above []fs.FileInfo) ([]File, error)
 	if has("_delta_log") || has(".hoodie") {
 		return nil, fmt.Errorf("%s is a Delta Lake or Hudi table, whose folder also keeps rows that were replaced or deleted; export the table as plain Parquet", path)
 	}
+	ledger := isLedger(path)
 	for _, entry := range entries {
-		if skipped(entry) {
+		if skipped(entry) || ledger && slices.Contains(ledgerEntries, entry.Name()) {
 			continue
 		}
 		if files, err = appendFiles(files, filepath.Join(path, entry.Name()), append(above, info)); err != nil {
@@ -93,6 +94,16 @@ func appendFiles(files []File, path string, above []fs.FileInfo) ([]File, error)
 		}
 	}
 	return files, nil
+}
+
+// ledgerEntries is what a ledger keeps in its folder. A walk must stay out of
+// them: they are no tables, and an open database deletes files at any moment.
+var ledgerEntries = []string{"db", "ledger.json", "totals"}
+
+// isLedger goes by the lock file, which a ledger makes first and never removes.
+func isLedger(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, "db", "LOCK"))
+	return err == nil
 }
 
 // skipped reports whether a directory's entry is known not to be a table.

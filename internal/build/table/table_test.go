@@ -315,6 +315,21 @@ func TestFind(t *testing.T) {
 	wantError(t, err, "Delta Lake")
 }
 
+func TestFindTellsALedgerFromFilesWithItsNames(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range []string{"db/orders.csv", "ledger.json", "totals"} {
+		must(t, os.MkdirAll(filepath.Join(dir, filepath.Dir(name)), 0o755))
+		must(t, os.WriteFile(filepath.Join(dir, name), nil, 0o644))
+	}
+	if files, err := Find(dir); err != nil || len(files) != 3 {
+		t.Errorf("found %v (%v), want all three", files, err)
+	}
+	must(t, os.WriteFile(filepath.Join(dir, "db", "LOCK"), nil, 0o644))
+	if files, err := Find(dir); err != nil || len(files) != 0 {
+		t.Errorf("found %v (%v) in a ledger", files, err)
+	}
+}
+
 func TestNumbers(t *testing.T) {
 	for _, test := range []struct {
 		table string // the last row's units are read
