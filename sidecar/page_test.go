@@ -104,6 +104,18 @@ func (p *tab) use(selector string) {
 	p.do(chromedp.KeyEvent(kb.Enter))
 }
 
+// late does something while the page's requests that contain text go unanswered,
+// then lets them through. The page has acted on the answers once it shows them.
+func (p *tab) late(text string, meanwhile func()) {
+	p.t.Helper()
+	p.wait(fmt.Sprintf(`((real, held) => {
+		const gate = new Promise((open) => { window.release = () => held && (window.fetch = real, open(), true); });
+		window.fetch = async (url, options) => { if (url.includes(%q)) { held = true; await gate; } return real(url, options); };
+	})(window.fetch, false)`, text), "undefined")
+	meanwhile()
+	p.wait("release()", "true")
+}
+
 func TestPageInChromium(t *testing.T) {
 	t.Parallel()
 	p := openTab(t)
@@ -150,6 +162,41 @@ func TestPageInChromium(t *testing.T) {
 		p.shows("#matches span", "Sleds")
 		p.do(chromedp.KeyEvent(kb.ArrowDown + kb.Enter))
 		p.shows("h1", "Sleds")
+	})
+
+	step("a late answer leaves the keyboard where the reader has put it", func(t *testing.T) {
+		r := newRig(t, Options{})
+		defer p.do(chromedp.Navigate("about:blank"))
+		r.twoHours()
+		p.visit(r.base)
+		p.shows("h1", "Whole shop")
+
+		p.do(chromedp.KeyEvent(slash + "sp"))
+		p.shows("#matches span", "Sports")
+		p.late("search=spx", func() { p.do(chromedp.KeyEvent("x" + kb.ArrowDown)) })
+		p.shows("#matches span")
+		p.wait("document.activeElement.id", "query")
+
+		p.do(chromedp.KeyEvent(kb.Escape + slash + "l"))
+		p.shows("#matches span", "Whole shop", "Helmets", "Sleds")
+		p.late("search=le", func() { p.do(chromedp.KeyEvent("e" + kb.ArrowDown + kb.ArrowDown)) })
+		p.shows("#matches span", "Sleds")
+		p.do(chromedp.KeyEvent(kb.Enter))
+		p.shows("h1", "Sleds")
+
+		const typing = `[document.activeElement.id, document.getElementById("query").value]`
+		p.late("badges", func() { p.do(chromedp.KeyEvent(slash + "cap" + kb.Enter + "e")) })
+		p.shows("h2", "cap")
+		p.wait(typing, "query,cape")
+
+		p.do(chromedp.KeyEvent(kb.Escape))
+		p.late("ranking", func() {
+			p.do(chromedp.KeyEvent(kb.Escape))
+			p.wait("location.hash.includes('product')", "false")
+			p.do(chromedp.KeyEvent(slash + "k"))
+		})
+		p.shows("h2")
+		p.wait(typing, "query,k")
 	})
 
 	step("follows swaps on the first page and holds still past it", func(t *testing.T) {

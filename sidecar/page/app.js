@@ -144,8 +144,10 @@ async function suggest() {
   const search = $("query").value.trim();
   const answer = search && await get("categories", { search, size: 8 }).catch(() => null);
   if (search !== $("query").value.trim()) return;
-  $("matches").replaceChildren(...list.matches(answer?.categories ?? []));
-  $("matches").hidden = !$("matches").firstChild || !$("search").contains(document.activeElement);
+  const searching = $("search").contains(document.activeElement);
+  redraw($("matches"), list.matches(answer?.categories ?? []));
+  $("matches").hidden = !$("matches").firstChild || !searching;
+  if (searching && $("matches").hidden) $("query").focus();
 }
 
 // lookUp goes to the product of that id, else to the first category of that name.
@@ -162,7 +164,7 @@ async function lookUp(event) {
   location.hash = known || categories.length === 0
     ? link({ product: known?.product ?? search })
     : link({ category: categories[0].category, page: 1 });
-  endSearch();
+  if ($("query").value === typed) endSearch();
 }
 
 function endSearch() {
@@ -195,6 +197,8 @@ addEventListener("hashchange", async () => {
   const searched = $("search").contains(document.activeElement);
   if (narrow.matches && from.category !== to.category) $("browse").open = false;
   await draw();
+  const searchingAgain = $("search").contains(document.activeElement) && (!searched || $("query").value);
+  if (searchingAgain) return;
   const opened = to.product && to.product !== from.product;
   if (opened) $("product").scrollIntoView({ block: "nearest" });
   else if (to.page !== from.page || to.category !== from.category) scrollTo(0, 0);

@@ -26,7 +26,7 @@ export function tree(branch, current, overall) {
 
 export function matches(categories) {
   return categories.map((category) =>
-    h("li", {}, h("a", { href: link({ category: category.category, page: 1 }) },
+    h("li", {}, h("a", { href: categoryLink(category.category), "data-key": category.category },
       h("span", {}, listName(category)), category.path && h("small", {}, category.path))));
 }
 
