@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/salesrank/salesrank/internal/build/engine"
+	"github.com/salesrank/salesrank/internal/disk"
 )
 
 func init() { commands = append(commands, newCountCommand) }
@@ -72,15 +73,11 @@ among them, have no effect: variants are added up when the units are ranked.`,
 // within reports whether a file would lie in a folder, by the path as it is
 // written or by where its links lead.
 func within(folder, file string) bool {
-	target, err := os.Stat(folder)
-	if err != nil {
-		return false // no folder, such as a topic
-	}
 	written, _ := filepath.Abs(filepath.Dir(file))
 	resolved, _ := filepath.EvalSymlinks(written)
 	for _, dir := range []string{written, resolved} {
 		for below := ""; dir != below; below, dir = dir, filepath.Dir(dir) {
-			if info, err := os.Stat(dir); err == nil && os.SameFile(info, target) {
+			if disk.Same(dir, folder) {
 				return true
 			}
 		}

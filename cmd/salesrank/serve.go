@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/salesrank/salesrank/client"
+	"github.com/salesrank/salesrank/internal/disk"
 	"github.com/salesrank/salesrank/internal/idlist"
 	"github.com/salesrank/salesrank/loader"
 	"github.com/salesrank/salesrank/sidecar"
@@ -150,7 +151,7 @@ func (f *serveFlags) run(cmd *cobra.Command, source string) error {
 	}
 
 	dir := source
-	if f.dir != "" && !sameDirectory(source, f.dir) {
+	if f.dir != "" && !disk.Same(source, f.dir) {
 		dir, following.OnChange = f.dir, refresh
 		if copier, err = follower.New(source, dir, following); err != nil {
 			return err
@@ -247,10 +248,4 @@ func (f *serveFlags) startListeners(ctx context.Context, group *errgroup.Group, 
 		}
 	}
 	return nil
-}
-
-func sameDirectory(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

@@ -170,3 +170,10 @@ func (f *File) Seal(perm fs.FileMode) error {
 	}
 	return errors.Join(err, f.file.Close())
 }
+
+// Same reports whether two paths lead to one existing file or directory.
+func Same(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}

@@ -129,7 +129,7 @@ func New(location, dir string, opts Options) (*Follower, error) {
 	_, err = os.Stat(f.dir.Join(store.LockName))
 	isStore := err == nil
 	if d, ok := reader.(*store.Dir); ok {
-		isStore = isStore || sameFile(d.Path, dir)
+		isStore = isStore || disk.Same(d.Path, dir)
 		reader = &plainDir{Dir: d}
 	}
 	if isStore {
@@ -140,12 +140,6 @@ func New(location, dir string, opts Options) (*Follower, error) {
 		f.limiter = rate.NewLimiter(rate.Limit(opts.RateLimit), int(min(max(opts.RateLimit/10, 1), copyBuffer)))
 	}
 	return f, nil
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // Run follows the store until ctx ends. It reports failures to the logger and

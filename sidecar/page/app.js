@@ -7,6 +7,7 @@ import * as product from "./product.js";
 
 const pollMilliseconds = 1000;
 const $ = (id) => document.getElementById(id);
+const inSearch = () => $("search").contains(document.activeElement);
 const narrow = matchMedia("(max-width: 760px)");
 
 let status = null; // the last answer of /v1/status
@@ -144,7 +145,7 @@ async function suggest() {
   const search = $("query").value.trim();
   const answer = search && await get("categories", { search, size: 8 }).catch(() => null);
   if (search !== $("query").value.trim()) return;
-  const searching = $("search").contains(document.activeElement);
+  const searching = inSearch();
   redraw($("matches"), list.matches(answer?.categories ?? []));
   $("matches").hidden = !$("matches").firstChild || !searching;
   if (searching && $("matches").hidden) $("query").focus();
@@ -194,10 +195,10 @@ let last = here();
 addEventListener("hashchange", async () => {
   const [from, to] = [last, here()];
   last = to;
-  const searched = $("search").contains(document.activeElement);
+  const searched = inSearch();
   if (narrow.matches && from.category !== to.category) $("browse").open = false;
   await draw();
-  const searchingAgain = $("search").contains(document.activeElement) && (!searched || $("query").value);
+  const searchingAgain = inSearch() && (!searched || $("query").value);
   if (searchingAgain) return;
   const opened = to.product && to.product !== from.product;
   if (opened) $("product").scrollIntoView({ block: "nearest" });
