@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/salesrank/salesrank/internal/atomicfile"
+	"github.com/salesrank/salesrank/internal/disk"
 	"github.com/salesrank/salesrank/internal/workload"
 	"github.com/salesrank/salesrank/loader"
 	"github.com/salesrank/salesrank/rankfile"
@@ -159,7 +159,7 @@ func (b *bench) generate(name, path string) error {
 // writeFile writes a read-only file and syncs it. Writes of 2 MiB let the kernel
 // cache it in huge pages.
 func writeFile(path string, write func(io.Writer) error) error {
-	return atomicfile.Write(path, 0o444, func(w io.Writer) error {
+	return disk.Write(path, 0o444, func(w io.Writer) error {
 		buffered := bufio.NewWriterSize(w, 2<<20)
 		if err := write(buffered); err != nil {
 			return err

@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/salesrank/salesrank/internal/build/ranking"
-	"github.com/salesrank/salesrank/internal/build/score"
+	"github.com/salesrank/salesrank/internal/rank"
+	"github.com/salesrank/salesrank/internal/score"
 	"github.com/salesrank/salesrank/internal/workload"
 	"github.com/salesrank/salesrank/rankfile"
 )
@@ -38,7 +38,7 @@ func (b *bench) rank() error {
 	products, lists := shop.Unranked(hourTime(1))
 	runtime.GC()
 	start := time.Now()
-	ranked := ranking.Rank(products, lists, score.Default.Measure)
+	ranked := rank.Rank(products, lists, score.Default.Measure)
 	ours := time.Since(start)
 
 	var file bytes.Buffer

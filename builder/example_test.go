@@ -5,6 +5,9 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/salesrank/salesrank/builder"
 	"github.com/salesrank/salesrank/rankfile"
@@ -40,4 +43,58 @@ func ExampleWrite() {
 	}
 	fmt.Println(file.AppendBadges(nil, "B0HELMET"))
 	// Output: [#2 overall #1 in Sports Equipment] <nil>
+}
+
+func ExampleRank() {
+	var out bytes.Buffer
+	summary, err := builder.Rank(context.Background(), &out, []string{"testdata/orders.csv"}, builder.RankOptions{Name: "uk"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(summary.Products, "products as of", summary.AsOf)
+
+	file, err := rankfile.Open(out.Bytes())
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(file.AppendBadges(nil, "B0HELMET"))
+	// Output:
+	// 2 products as of 2026-03-01 10:00:00 +0000 UTC
+	// [#2 overall #1 in Safety] <nil>
+}
+
+func ExampleExplain() {
+	e, err := builder.Explain(context.Background(), "B0HELMET", []string{"testdata/orders.csv"}, builder.RankOptions{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	overall := e.Places[0]
+	fmt.Printf("#%d with %d units; %d more would pass %s\n", overall.Rank, e.Units, overall.Needs, overall.Above)
+	// Output: #2 with 2 units; 4 more would pass B0BALL
+}
+
+func ExampleCount() {
+	dir, err := os.MkdirTemp("", "lake")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, "units.csv")
+	if _, err := builder.Count(context.Background(), path, []string{"testdata/orders.csv"}, builder.RankOptions{}); err != nil {
+		log.Fatal(err)
+	}
+	units, _ := os.ReadFile(path)
+	fmt.Printf("%s", units)
+	// Output:
+	// product,hour,units,original_hour,category
+	// B0BALL,2026-03-01T09:00:00Z,5,,Balls
+	// B0HELMET,2026-03-01T09:00:00Z,2,,Safety
+}
+
+// With Script, the job is written for a scheduler to submit, and Spark is not needed.
+func ExampleSpark() {
+	var job strings.Builder
+	err := builder.Spark(context.Background(), "hdfs:///ranks/lists", []string{"hdfs:///lake/units"}, builder.RankOptions{}, builder.SparkOptions{Script: &job})
+	fmt.Println(strings.Contains(job.String(), "hdfs:///lake/units"), err)
+	// Output: true <nil>
 }

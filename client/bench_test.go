@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/salesrank/salesrank/client"
-	"github.com/salesrank/salesrank/internal/atomicfile"
+	"github.com/salesrank/salesrank/internal/disk"
 	"github.com/salesrank/salesrank/internal/export"
 	"github.com/salesrank/salesrank/internal/workload"
 	"github.com/salesrank/salesrank/loader"
@@ -97,7 +97,7 @@ func benchDir(b *testing.B) string {
 	}
 	shop, err := workload.New(workload.Config{Products: *benchProducts})
 	must(b, err)
-	must(b, atomicfile.Write(path, 0o444, func(w io.Writer) error {
+	must(b, disk.Write(path, 0o444, func(w io.Writer) error {
 		_, err := shop.WriteRankfile(b.Context(), w, workload.Evening, nil)
 		return err
 	}))

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/salesrank/salesrank/internal/idlist"
+	"github.com/salesrank/salesrank/internal/table"
 	"github.com/salesrank/salesrank/rankfile"
 )
 
@@ -24,7 +24,7 @@ func FuzzIDList(f *testing.F) {
 			if err := os.WriteFile(path, data, 0o644); err != nil {
 				t.Fatal(err)
 			}
-			return idlist.Read(path)
+			return table.ReadIDs(path, "")
 		}
 		ids, err := read(data)
 		if err != nil {

@@ -4,35 +4,17 @@ import (
 	"bytes"
 	"encoding/csv"
 	"errors"
-	"io"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
-	"github.com/salesrank/salesrank/internal/build/table"
-	"github.com/salesrank/salesrank/internal/build/tree"
-	"github.com/salesrank/salesrank/rankfile"
+	"github.com/salesrank/salesrank/internal/table"
 )
 
 var tableSchema = &table.Schema{Fields: []table.Field{{Name: "product", Headers: []string{"sku"}, Required: true}, {Name: "units"}}}
-
-// saveText writes data for one of our own parsers, and skips what would go to
-// a library's: workbooks, Parquet and compression.
-func saveText(t *testing.T, path string, data []byte) table.File {
-	for _, magic := range []string{"PAR1", "PK\x03\x04", "\x1f\x8b", "\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18"} {
-		if bytes.HasPrefix(data, []byte(magic)) {
-			t.Skip()
-		}
-	}
-	if err := os.WriteFile(path, data, 0o644); err != nil {
-		t.Fatal(err)
-	}
-	return table.File{Path: path, Size: int64(len(data))}
-}
 
 // tableRows returns each row's first cell, reading on past bad rows.
 func tableRows(t *testing.T, file *table.Table) (products []string) {
@@ -108,30 +90,6 @@ func checkRoundTrip(t *testing.T, path string, cells []string) {
 	}
 }
 
-// FuzzCategories requires that a rankfile takes any tree that loads.
-func FuzzCategories(f *testing.F) {
-	f.Add([]byte("id,parent,name\n1,,A\n2,1.0,B\n3,overall,B\n"), "A > B > C|3")
-	f.Add([]byte("# Google_Product_Taxonomy\n1 - A > B\nA > <c>\n"), "overall>A")
-	f.Add([]byte("id;path\nx;A>B\nA;C\n"), ">| A >B")
-	path := filepath.Join(f.TempDir(), "categories")
-	f.Fuzz(func(t *testing.T, data []byte, cell string) {
-		categories, err := tree.Load(saveText(t, path, data).Path)
-		if err != nil {
-			categories = tree.New()
-		}
-		checkErr := categories.Check(cell)
-		nodes, err := categories.AddCell(nil, cell)
-		if (err == nil) != (checkErr == nil) {
-			t.Fatalf("Check gave %v, and AddCell %v", checkErr, err)
-		}
-		for _, node := range nodes {
-			if again, err := categories.Add(categories.ID(node)); err != nil || again != node {
-				t.Fatalf("the id %q names another category: %v", categories.ID(node), err)
-			}
-		}
-		all, _ := categories.Categories()
-		if _, err := rankfile.NewWriter(io.Discard, rankfile.Header{AsOf: listsTime}, all); err != nil {
-			t.Fatal(err)
-		}
-	})
+func saveText(t *testing.T, path string, data []byte) table.File {
+	return table.File{Path: SaveText(t, path, data), Size: int64(len(data))}
 }

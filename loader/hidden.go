@@ -12,7 +12,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/salesrank/salesrank/internal/atomicfile"
+	"github.com/salesrank/salesrank/internal/disk"
 )
 
 const (
@@ -59,7 +59,7 @@ func WriteHidden(dir string, products []string) error {
 	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, data) {
 		return nil
 	}
-	return atomicfile.Write(path, 0o644, func(w io.Writer) error {
+	return disk.Write(path, 0o644, func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err
 	})

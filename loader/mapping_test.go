@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/salesrank/salesrank/internal/inuse"
+	"github.com/salesrank/salesrank/internal/disk"
 	"github.com/salesrank/salesrank/rankfile"
 )
 
@@ -130,7 +130,7 @@ func TestAFileIsInUseUntilItIsUnmapped(t *testing.T) {
 	dir, h := t.TempDir(), hours(t, 2)
 	path := h[0].install(t, dir)
 	inUse := func() bool {
-		used, err := inuse.Check(path)
+		used, err := disk.InUse(path)
 		must(t, err)
 		return used
 	}

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/salesrank/salesrank/internal/inuse"
+	"github.com/salesrank/salesrank/internal/disk"
 )
 
 // region is what a Mapping takes from the system: memory, a descriptor and a
@@ -31,7 +31,7 @@ func mapRegion(path string) (*region, error) {
 	if err != nil {
 		return nil, err
 	}
-	inuse.Mark(f)
+	disk.MarkInUse(f)
 	r := &region{file: f, unmap: func() error { return nil }}
 	if r.info, err = f.Stat(); err == nil && r.info.Size() > 0 {
 		r.data, r.unmap, err = mapFile(f, int(r.info.Size()))

@@ -2,9 +2,11 @@ package sidecar_test
 
 import (
 	"context"
+	"fmt"
 	"log"
 	"os"
 	"os/signal"
+	"path/filepath"
 
 	"github.com/salesrank/salesrank/client"
 	"github.com/salesrank/salesrank/sidecar"
@@ -33,4 +35,17 @@ func Example() {
 	if err := server.Serve(ctx, ln); err != nil {
 		log.Fatal(err)
 	}
+}
+
+// Without Once, Run goes on following the store and serves the Listen addresses.
+func ExampleRun() {
+	dir, err := os.MkdirTemp("", "salesrank")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(dir)
+	err = sidecar.Run(context.Background(), sidecar.Config{Source: "follower/testdata/store-v1", Dir: dir, Once: true})
+	copied, _ := filepath.Glob(filepath.Join(dir, "*.rank"))
+	fmt.Println(len(copied), err)
+	// Output: 1 <nil>
 }

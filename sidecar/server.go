@@ -23,6 +23,8 @@ import (
 	"github.com/salesrank/salesrank/sidecar/follower"
 )
 
+const defaultHistory = 24
+
 // Options configure a Server. The zero value is ready to use.
 type Options struct {
 	// Logger hears of failed requests and connections. Nil discards.
@@ -83,7 +85,7 @@ type route struct {
 // New returns a server for c, which stays the caller's to close.
 func New(c *client.Client, options Options) (*Server, error) {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
-	options.History = max(1, cmp.Or(options.History, 24))
+	options.History = max(1, cmp.Or(options.History, defaultHistory))
 	s := &Server{client: c, options: options, cacheControl: noCache, timeout: requestTimeout, connections: maxConnections, started: time.Now()}
 	if seconds := int64(options.HTTPMaxAge.Seconds()); seconds > 0 {
 		s.cacheControl = fmt.Appendf(nil, "max-age=%d", seconds)

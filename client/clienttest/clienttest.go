@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/salesrank/salesrank/builder"
 	"github.com/salesrank/salesrank/client"
+	"github.com/salesrank/salesrank/internal/rankwriter"
 	"github.com/salesrank/salesrank/loader"
 	"github.com/salesrank/salesrank/rankfile"
 )
@@ -21,7 +21,7 @@ import (
 //	Name     string   // optional
 //	Parent   string   // optional: another list's id
 //	Products []string
-type List = builder.List
+type List = rankwriter.List
 
 // New returns a client that serves the lists, and is closed when the test ends.
 // With no lists it has no version, as before a sidecar's first download.
@@ -77,7 +77,7 @@ func (s *Shop) PublishAt(asOf time.Time, lists ...List) string {
 		s.t.Fatalf("clienttest: %v is not later than the last version's time, %v", asOf, s.latest.Header().AsOf)
 	}
 	var data bytes.Buffer
-	version, err := builder.Write(&data, builder.Options{AsOf: asOf, Previous: s.latest}, lists...)
+	version, err := rankwriter.File{Header: rankfile.Header{AsOf: asOf}, Previous: s.latest}.WriteLists(&data, nil, lists)
 	s.check(err)
 	s.latest, err = rankfile.Open(data.Bytes())
 	s.check(err)

@@ -7,11 +7,13 @@ import (
 	"io"
 	"path/filepath"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/salesrank/salesrank/internal/atomicfile"
-	"github.com/salesrank/salesrank/internal/build/lists"
+	"github.com/salesrank/salesrank/builder"
+	"github.com/salesrank/salesrank/internal/disk"
+	"github.com/salesrank/salesrank/internal/memory"
+	"github.com/salesrank/salesrank/internal/message"
+	"github.com/salesrank/salesrank/internal/table"
 	"github.com/salesrank/salesrank/rankfile"
 )
 
@@ -21,7 +23,7 @@ func newBuildCommand() *cobra.Command {
 	var (
 		shared   buildFlags
 		renumber bool
-		memory   = byteSize(lists.DefaultMemory)
+		budget   = byteSize(2e9)
 		scratch  string
 	)
 	cmd := &cobra.Command{
@@ -43,23 +45,24 @@ current hour.`,
   salesrank build scraped.xlsx --column product=Title --renumber --out shop.rank`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			opts := lists.Options{
-				Name: shared.name, AsOf: shared.at.Time, Categories: shared.categories, Columns: shared.columns,
-				Renumber: renumber, Titles: shared.titles, OmitSales: shared.omitSales,
-				Memory: int64(memory), Scratch: cmp.Or(scratch, filepath.Dir(shared.out)),
-			}
-			if err := opts.Check(); err != nil {
-				return usagef("%w", err)
-			}
-			collectOften()
+			var summary *builder.Summary
 			progress := startProgress(cmd.ErrOrStderr())
-			opts.Progress = progress.update
-			summary, err := buildLists(cmd.Context(), paths, &shared, opts)
-			progress.stop()
-			if err != nil {
+			opts := builder.Options{
+				Name: shared.name, AsOf: shared.at.Time, Categories: shared.categories, Columns: map[string]string{}, Encoding: shared.encoding,
+				Renumber: renumber, Titles: shared.titles, OmitSales: shared.omitSales,
+				Memory: int64(budget), Scratch: cmp.Or(scratch, filepath.Dir(shared.out)),
+				Progress: progress.update, Report: func(s *builder.Summary) { summary = s },
+			}
+			for field, headers := range shared.columns {
+				opts.Columns[field] = headers[len(headers)-1]
+			}
+			memory.LimitGarbage(min(int64(budget)/8, memory.DefaultGarbage))
+			err := buildLists(cmd.Context(), paths, &shared, opts)
+			if progress.clear(); err != nil {
 				return err
 			}
-			printBuilt(cmd.ErrOrStderr(), shared.out, summary)
+			fmt.Fprintf(cmd.ErrOrStderr(), "%vWrote %s in %s to %s.\n", summary,
+				message.Count(summary.Products, "product"), message.Count(summary.Lists, "list"), message.Printable(shared.out))
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), summary.Version)
 			return err
 		},
@@ -67,19 +70,19 @@ current hour.`,
 	shared.register(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&renumber, "renumber", false, "keep each product's best row, break ties by id and close holes")
-	flags.Var(&memory, "memory", "memory to use; rows that do not fit go to a scratch file")
+	flags.Var(&budget, "memory", "memory to use; rows that do not fit go to a scratch file")
 	flags.StringVar(&scratch, "scratch", "", "the folder for that file (default: that of --out)")
 	return cmd
 }
 
-func buildLists(ctx context.Context, paths []string, f *buildFlags, opts lists.Options) (summary lists.Summary, err error) {
-	if err := checkNotInput(f.out, append([]string{f.categories}, paths...)); err != nil {
-		return summary, err
+func buildLists(ctx context.Context, paths []string, f *buildFlags, opts builder.Options) error {
+	if err := table.CheckNotInput(f.out, append([]string{f.categories}, paths...)); err != nil {
+		return err
 	}
-	err = atomicfile.Write(f.out, 0o444, func(w io.Writer) error {
+	return disk.Write(f.out, 0o444, func(w io.Writer) error {
 		build := func(previous *rankfile.File) (err error) {
 			opts.Previous = previous
-			summary, err = lists.Build(ctx, w, paths, opts)
+			_, err = builder.Build(ctx, w, paths, opts)
 			return err
 		}
 		if f.previous == "" {
@@ -87,36 +90,4 @@ func buildLists(ctx context.Context, paths []string, f *buildFlags, opts lists.O
 		}
 		return readSource(f.previous, build)
 	})
-	return summary, err
-}
-
-func printBuilt(w io.Writer, out string, s lists.Summary) {
-	fmt.Fprintf(w, "Read %s from %s.\n", counted(s.Rows, "row"), counted(int64(s.Files), "file"))
-	for _, layout := range s.Layouts {
-		fmt.Fprintf(w, "  columns: %s\n", layout)
-	}
-	if s.Metadata != "" {
-		fmt.Fprintf(w, "  metadata: %s\n", printable(s.Metadata))
-	}
-	if s.Spilled > 0 {
-		fmt.Fprintf(w, "  scratch: %s\n", byteSize(s.Spilled))
-	}
-	if s.Dropped > 0 {
-		fmt.Fprintf(w, "Dropped %s for a better one of the same product and list.\n", counted(s.Dropped, "row"))
-	}
-	if s.Unscored > 0 {
-		fmt.Fprintf(w, "Stored no score or no units for %s whose rows disagree on them.\n", counted(s.Unscored, "product"))
-	}
-	for _, warning := range s.Warnings {
-		fmt.Fprintf(w, "Warning: %s.\n", warning)
-	}
-	fmt.Fprintf(w, "Wrote %s in %s to %s.\n", counted(s.Products, "product"), counted(int64(s.Lists), "list"), printable(out))
-}
-
-// counted returns "1 row" or "1,041 rows".
-func counted(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(n) + " " + noun
 }

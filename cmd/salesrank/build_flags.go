@@ -3,16 +3,12 @@ package main
 import (
 	"errors"
 	"maps"
-	"os"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-
-	"github.com/salesrank/salesrank/internal/build/table"
 )
 
 // buildFlags are the flags of every command that makes a rankfile.
@@ -21,6 +17,7 @@ type buildFlags struct {
 	at                timeFlag
 	name, categories  string
 	columns           columnsFlag
+	encoding          string
 	titles, omitSales bool
 }
 
@@ -43,35 +40,13 @@ func (f *buildFlags) registerInput(flags *pflag.FlagSet) {
 	flags.StringVar(&f.name, "name", "", "the ranking's name, such as a marketplace")
 	flags.StringVar(&f.categories, "categories", "", "the category tree: a table of id,parent,name or Google's taxonomy file")
 	flags.Var(&f.columns, "column", "read FIELD from the column HEADER, or from none with FIELD= (repeatable)")
+	registerEncoding(flags, &f.encoding)
 	flags.BoolVar(&f.titles, "titles", false, "store product titles, for top and the page")
 	flags.BoolVar(&f.omitSales, "omit-sales", false, "store no scores or units")
 }
 
-// checkNotInput refuses an --out that would replace one of the inputs, or a
-// table in one that is a directory.
-func checkNotInput(out string, inputs []string) error {
-	target, err := os.Stat(out)
-	if err != nil {
-		return nil // then it is no input
-	}
-	for _, input := range inputs {
-		files, _ := table.Find(input) // reading it will report a failure
-		for _, file := range files {
-			if info, err := os.Stat(file.Path); err == nil && os.SameFile(info, target) {
-				return usagef("--out %s is one of the inputs; name another file", out)
-			}
-		}
-	}
-	return nil
-}
-
-// collectOften suits the garbage collector to making a rankfile. The heap is
-// large arrays with no pointers, so collecting is cheap, and the default would
-// let it grow to twice the size.
-func collectOften() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(20)
-	}
+func registerEncoding(flags *pflag.FlagSet, encoding *string) {
+	flags.StringVar(encoding, "encoding", "", "the `name` of the text files' encoding, such as shift_jis, if it is not UTF-8, UTF-16 or Windows-1252")
 }
 
 // timeFlag is a time in UTC, or the zero time if the flag was not given.
@@ -99,8 +74,8 @@ func (t *timeFlag) String() string {
 
 func (*timeFlag) Type() string { return "time" }
 
-// columnsFlag holds a header for each field that the user named.
-type columnsFlag map[string]string
+// columnsFlag holds the headers for each field that the user named.
+type columnsFlag map[string][]string
 
 func (c *columnsFlag) Set(text string) error {
 	field, header, ok := strings.Cut(text, "=")
@@ -110,14 +85,16 @@ func (c *columnsFlag) Set(text string) error {
 	if *c == nil {
 		*c = columnsFlag{}
 	}
-	(*c)[field] = header
+	(*c)[field] = append((*c)[field], header)
 	return nil
 }
 
 func (c *columnsFlag) String() string {
 	var pairs []string
 	for _, field := range slices.Sorted(maps.Keys(*c)) {
-		pairs = append(pairs, field+"="+(*c)[field])
+		for _, header := range (*c)[field] {
+			pairs = append(pairs, field+"="+header)
+		}
 	}
 	return strings.Join(pairs, " ")
 }

@@ -21,6 +21,7 @@ import (
 
 	"github.com/salesrank/salesrank/client"
 	"github.com/salesrank/salesrank/internal/demo"
+	"github.com/salesrank/salesrank/internal/message"
 	"github.com/salesrank/salesrank/sidecar"
 )
 
@@ -53,7 +54,7 @@ Its files are in a temporary directory, which it removes when it ends.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if f.every < 0 || f.hours < 0 {
-				return usagef("--every and --hours cannot be negative")
+				return message.Usagef("--every and --hours cannot be negative")
 			}
 			// A closed terminal or pipe must not leave the directory behind.
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP, syscall.SIGPIPE)
@@ -89,7 +90,7 @@ func (f *demoFlags) run(ctx context.Context, cmd *cobra.Command) (err error) {
 
 	fmt.Fprintln(cmd.ErrOrStderr(), "Making up a shop and thirty days of its sales...")
 	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
-	shop, err := demo.Open(ctx, dir, time.Now().UTC().Truncate(time.Hour).Add(-demoHeadStart*time.Hour), logger)
+	shop, err := demo.Open(dir, time.Now().UTC().Truncate(time.Hour).Add(-demoHeadStart*time.Hour), logger)
 	if err != nil {
 		return err
 	}

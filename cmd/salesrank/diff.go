@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/salesrank/salesrank/internal/diff"
+	"github.com/salesrank/salesrank/internal/message"
 	"github.com/salesrank/salesrank/rankfile"
 )
 
@@ -36,7 +37,7 @@ OLD and NEW are each a rankfile, or a directory for its current version.`,
 		Args: cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if size < 1 {
-				return usagef("--size is %d: want 1 or more", size)
+				return message.Usagef("--size is %d: want 1 or more", size)
 			}
 			var out strings.Builder // printed once both files are known to have held still
 			err := readSource(args[0], func(old *rankfile.File) error {
@@ -87,12 +88,12 @@ func (c comparison) print(ctx context.Context, category string) error {
 
 	categories := diff.CompareCategories(c.old, c.new)
 	sizes := func(d diff.Category) string {
-		return fmt.Sprintf("%s: %s -> %s", printable(cmp.Or(d.New.Path, d.Old.Path)), number(d.Old.Size), number(d.New.Size))
+		return fmt.Sprintf("%s: %s -> %s", message.Printable(cmp.Or(d.New.Path, d.Old.Path)), number(d.Old.Size), number(d.New.Size))
 	}
 	printSection(c, "Categories removed", categories.Removed, sizes)
 	printSection(c, "Categories added", categories.Added, sizes)
 	printSection(c, "Categories renamed or moved", categories.Renamed, func(d diff.Category) string {
-		return fmt.Sprintf("%s is now %s", printable(d.Old.Path), printable(d.New.Path))
+		return fmt.Sprintf("%s is now %s", message.Printable(d.Old.Path), message.Printable(d.New.Path))
 	})
 	printSection(c, "Categories that changed size", categories.Resized, sizes)
 	return c.printTop(list)
@@ -122,7 +123,7 @@ func (c comparison) printTop(list rankfile.Category) error {
 		return err
 	}
 	if len(top) > 0 {
-		fmt.Fprintf(c.out, "\nTop of %s\n", printable(list.Path))
+		fmt.Fprintf(c.out, "\nTop of %s\n", message.Printable(list.Path))
 	}
 	if err := printRows(c.out, top, true); err != nil {
 		return err
@@ -130,12 +131,12 @@ func (c comparison) printTop(list rankfile.Category) error {
 	// Seen from the old version, Previous is the rank now.
 	fallen, err := diff.Top(c.old, c.new, list.ID, c.size)
 	fallen = slices.DeleteFunc(fallen, func(r rankfile.Row) bool { return r.Previous != 0 && r.Previous <= c.size })
-	printSection(c, "No longer at the top of "+printable(list.Path), fallen, func(r rankfile.Row) string {
+	printSection(c, "No longer at the top of "+message.Printable(list.Path), fallen, func(r rankfile.Row) string {
 		now := "not in the list"
 		if r.Previous != 0 {
 			now = "#" + humanize.Comma(int64(r.Previous))
 		}
-		return fmt.Sprintf("%s: #%s -> %s", printable(r.Product), humanize.Comma(int64(r.Rank)), now)
+		return fmt.Sprintf("%s: #%s -> %s", message.Printable(r.Product), humanize.Comma(int64(r.Rank)), now)
 	})
 	return err
 }

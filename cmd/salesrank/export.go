@@ -7,8 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/salesrank/salesrank/internal/atomicfile"
+	"github.com/salesrank/salesrank/internal/disk"
 	"github.com/salesrank/salesrank/internal/export"
+	"github.com/salesrank/salesrank/internal/message"
 )
 
 func init() { commands = append(commands, newExportCommand) }
@@ -35,14 +36,14 @@ a number or date, such as =A1, 007 or MAR1. Either way a sheet takes 1,048,575 r
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if options.Top < 0 {
-				return usagef("--top %d: give a number of rows, or 0 for all", options.Top)
+				return message.Usagef("--top %d: give a number of rows, or 0 for all", options.Top)
 			}
 			write := export.Write
 			switch ext := strings.ToLower(filepath.Ext(out)); {
 			case ext == ".xlsx":
 				write = export.WriteWorkbook
 			case out != "" && ext != ".csv":
-				return usagef("--out %s: give a name that ends in .csv or .xlsx", out)
+				return message.Usagef("--out %s: give a name that ends in .csv or .xlsx", out)
 			}
 			snapshot, err := openSource(args[0])
 			if err != nil {
@@ -51,7 +52,7 @@ a number or date, such as =A1, 007 or MAR1. Either way a sheet takes 1,048,575 r
 			if out == "" {
 				return write(cmd.Context(), cmd.OutOrStdout(), snapshot, options)
 			}
-			return atomicfile.Write(out, 0o644, func(w io.Writer) error { return write(cmd.Context(), w, snapshot, options) })
+			return disk.Write(out, 0o644, func(w io.Writer) error { return write(cmd.Context(), w, snapshot, options) })
 		},
 	}
 	flags := cmd.Flags()

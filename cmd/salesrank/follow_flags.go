@@ -8,6 +8,7 @@ import (
 
 	"github.com/salesrank/salesrank/internal/keys"
 	"github.com/salesrank/salesrank/internal/manifest"
+	"github.com/salesrank/salesrank/internal/message"
 	"github.com/salesrank/salesrank/sidecar/follower"
 )
 
@@ -37,9 +38,9 @@ func (f *followFlags) options(logger *slog.Logger) (follower.Options, error) {
 	}
 	switch {
 	case f.poll <= 0 || f.timeout <= 0:
-		return opts, usagef("--poll and --timeout must be above zero")
+		return opts, message.Usagef("--poll and --timeout must be above zero")
 	case f.retain < 0 || f.retain > manifest.MaxRetained:
-		return opts, usagef("--retain %d: it must be from 0 to %d", f.retain, manifest.MaxRetained)
+		return opts, message.Usagef("--retain %d: it must be from 0 to %d", f.retain, manifest.MaxRetained)
 	}
 	for _, path := range f.publicKeys {
 		found, err := keys.ReadPublic(path)

@@ -6,6 +6,8 @@ import (
 	"net/url"
 
 	"github.com/spf13/cobra"
+
+	"github.com/salesrank/salesrank/internal/message"
 )
 
 func init() { commands = append(commands, newGetCommand) }
@@ -49,9 +51,9 @@ SOURCE is a rankfile or a directory of versions.`,
 				}
 				for _, badge := range badges {
 					if len(products) > 1 {
-						fmt.Fprintf(out, "%s\t", printable(products[i]))
+						fmt.Fprintf(out, "%s\t", message.Printable(products[i]))
 					}
-					fmt.Fprintln(out, printable(badge.String()))
+					fmt.Fprintln(out, message.Printable(badge.String()))
 				}
 			}
 			return out.Flush()

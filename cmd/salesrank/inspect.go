@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/salesrank/salesrank/internal/message"
 	"github.com/salesrank/salesrank/rankfile"
 )
 
@@ -87,7 +88,7 @@ func (in inspection) print(out io.Writer) error {
 		{"categories", humanize.Comma(in.Categories)}, {"rank rows", humanize.Comma(in.Rows)},
 	} {
 		if fact[1] != "" {
-			fmt.Fprintf(w, "%s\t%s\n", fact[0], printable(fact[1]))
+			fmt.Fprintf(w, "%s\t%s\n", fact[0], message.Printable(fact[1]))
 		}
 	}
 	const line = "%s\t%14s\t%6s\t%11s\n"

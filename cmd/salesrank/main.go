@@ -11,6 +11,9 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/salesrank/salesrank/internal/message"
+	"github.com/salesrank/salesrank/publisher"
 )
 
 // Exit codes other than success.
@@ -33,19 +36,6 @@ var release string
 // commands holds a constructor for each subcommand, added by its file's init.
 var commands []func() *cobra.Command
 
-// exitError is an error with an exit code other than exitFailure.
-type exitError struct {
-	code int
-	error
-}
-
-func (e exitError) Unwrap() error { return e.error }
-
-// usagef reports wrong usage that flag parsing cannot see.
-func usagef(format string, args ...any) error {
-	return exitError{exitUsage, fmt.Errorf(format, args...)}
-}
-
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal kills
@@ -65,10 +55,10 @@ func execute(ctx context.Context) int {
 		return 0
 	}
 	code := exitFailure
-	if exit, ok := errors.AsType[exitError](err); ok {
-		code = exit.code
-	} else if !started {
+	if _, usage := errors.AsType[message.UsageError](err); usage || !started {
 		code = exitUsage
+	} else if _, refused := errors.AsType[*publisher.Refusal](err); refused {
+		code = exitRefused
 	}
 	fmt.Fprintln(os.Stderr, "salesrank:", err)
 	if code == exitUsage {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/salesrank/salesrank/client"
+	"github.com/salesrank/salesrank/internal/message"
 )
 
 func init() { commands = append(commands, newMoversCommand) }
@@ -31,7 +32,7 @@ SOURCE is a rankfile or a directory of versions.`,
 		Args: cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if size < 1 {
-				return usagef("--size is %d: want 1 or more", size)
+				return message.Usagef("--size is %d: want 1 or more", size)
 			}
 			c, snapshot, category, err := openList(args)
 			if err != nil {
@@ -49,7 +50,7 @@ SOURCE is a rankfile or a directory of versions.`,
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.ErrOrStderr(), "%s: from %s to %s\n", printable(category.Path), printable(snapshot.Previous()), snapshot.Version())
+			fmt.Fprintf(cmd.ErrOrStderr(), "%s: from %s to %s\n", message.Printable(category.Path), message.Printable(snapshot.Previous()), snapshot.Version())
 			section := func(title string, rows []client.Row) error {
 				if len(rows) == 0 {
 					title += ": none"

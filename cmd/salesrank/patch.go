@@ -9,7 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/salesrank/salesrank/internal/atomicfile"
+	"github.com/salesrank/salesrank/internal/disk"
+	"github.com/salesrank/salesrank/internal/message"
+	"github.com/salesrank/salesrank/internal/table"
 	"github.com/salesrank/salesrank/loader"
 	"github.com/salesrank/salesrank/rankfile"
 )
@@ -27,7 +29,7 @@ themselves; these commands are for shipping versions some other way.`,
 		Example: `  salesrank patch make 20h.rank 21h.rank --out 21h.patch
   salesrank patch apply 20h.rank 21h.patch --out 21h.rank`,
 		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return usagef("say 'patch make' or 'patch apply'") },
+		RunE: func(*cobra.Command, []string) error { return message.Usagef("say 'patch make' or 'patch apply'") },
 	}
 	cmd.AddCommand(
 		newPatchStep("make OLD NEW --out PATCH", "Write the patch that turns OLD into NEW", makePatch),
@@ -50,7 +52,7 @@ func newPatchStep(use, short string, step patchStep) *cobra.Command {
 			if cmd.Name() == "apply" {
 				inputs = args[1:] // the new version may take the old one's place
 			}
-			if err := checkNotInput(out, inputs); err != nil {
+			if err := table.CheckNotInput(out, inputs); err != nil {
 				return err
 			}
 			var done string
@@ -76,7 +78,7 @@ func newPatchStep(use, short string, step patchStep) *cobra.Command {
 func makePatch(ctx context.Context, old *rankfile.File, path, out string) (done string, err error) {
 	err = loader.Read(path, func(target *rankfile.File) error {
 		done = fmt.Sprintf("Wrote %s, from %s to %s.", out, old.Version(), target.Version())
-		return atomicfile.Write(out, 0o644, func(w io.Writer) error {
+		return disk.Write(out, 0o644, func(w io.Writer) error {
 			return rankfile.MakePatch(cancellable{ctx, w}, old, target)
 		})
 	})
@@ -89,7 +91,7 @@ func applyPatch(ctx context.Context, old *rankfile.File, path, out string) (stri
 		return "", err
 	}
 	var version string
-	err = atomicfile.Write(out, 0o444, func(w io.Writer) (err error) {
+	err = disk.Write(out, 0o444, func(w io.Writer) (err error) {
 		if version, err = rankfile.ApplyPatch(cancellable{ctx, w}, old, patch); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -38,6 +39,7 @@ func (p *progress) update(stage string, done, total int64) {
 		return
 	}
 	p.drawn = time.Now()
+	p.started = cmp.Or(p.started, p.drawn)
 	line := fmt.Sprintf("%-10s", stage)
 	if total > 0 {
 		share := min(float64(done)/float64(total), 1)
@@ -48,12 +50,12 @@ func (p *progress) update(stage string, done, total int64) {
 	p.width = len(line)
 }
 
-// stop erases the line.
-func (p *progress) stop() {
+// clear erases the line, and starts the clock again.
+func (p *progress) clear() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.w != nil && p.width > 0 {
 		fmt.Fprintf(p.w, "\r%*s\r", p.width, "")
 	}
-	p.w = nil
+	p.width, p.started = 0, time.Time{}
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -9,7 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/salesrank/salesrank/internal/publish"
+	"github.com/salesrank/salesrank/publisher"
 )
 
 func init() { commands = append(commands, newPublishCommand) }
@@ -40,7 +39,7 @@ Publishing the same file again does nothing.`,
 			defer p.Close()
 			result, err := p.Publish(cmd.Context(), args[0], flags.options)
 			if err != nil {
-				return refusalExit(err)
+				return err
 			}
 			return printPublished(cmd, result)
 		},
@@ -61,23 +60,15 @@ func warnings(cmd *cobra.Command) *slog.Logger {
 	}))
 }
 
-// refusalExit gives a gate's refusal its exit code.
-func refusalExit(err error) error {
-	if _, ok := errors.AsType[*publish.Refusal](err); ok {
-		return exitError{exitRefused, err}
-	}
-	return err
-}
-
 // printPublished says what happened on standard error, and prints the version.
-func printPublished(cmd *cobra.Command, r publish.Result) error {
-	w, v, m := cmd.ErrOrStderr(), r.Version, r.Manifest
+func printPublished(cmd *cobra.Command, r publisher.Result) error {
+	w, m := cmd.ErrOrStderr(), r.Status
 	if r.Unchanged {
-		fmt.Fprintf(w, "The store already has %s; nothing to do.\n", v.ID)
+		fmt.Fprintf(w, "The store already has %s; nothing to do.\n", r.Version)
 	} else {
-		fmt.Fprintf(w, "Published %s: %s", v.ID, humanize.Bytes(uint64(v.Size)))
-		if v.Patch != nil {
-			fmt.Fprintf(w, ", and a patch of %s", humanize.Bytes(uint64(v.Patch.Size)))
+		fmt.Fprintf(w, "Published %s: %s", r.Version, humanize.Bytes(uint64(r.Size)))
+		if r.PatchSize > 0 {
+			fmt.Fprintf(w, ", and a patch of %s", humanize.Bytes(uint64(r.PatchSize)))
 		}
 		if r.Pruned > 0 {
 			fmt.Fprintf(w, "; pruned %d", r.Pruned)
@@ -85,16 +76,16 @@ func printPublished(cmd *cobra.Command, r publish.Result) error {
 		fmt.Fprintln(w, ".")
 	}
 	switch {
-	case v.ID == m.Current:
-	case v.ID == m.Next:
+	case r.Version == m.Current:
+	case r.Version == m.Next:
 		fmt.Fprintf(w, "It becomes current at %s.\n", m.ActivateAt.Format(time.RFC3339))
 	case m.Pinned:
 		fmt.Fprintf(w, "It is not served: %s is pinned until 'salesrank rollback --release'.\n", m.Current)
-	case v.Withdrawn:
+	case r.Withdrawn:
 		fmt.Fprintf(w, "It was rolled back, so %s stays current; --force serves it again.\n", m.Current)
 	default:
 		fmt.Fprintf(w, "The current version is %s; 'salesrank rollback --to' goes back.\n", m.Current)
 	}
-	_, err := fmt.Fprintln(cmd.OutOrStdout(), v.ID)
+	_, err := fmt.Fprintln(cmd.OutOrStdout(), r.Version)
 	return err
 }

@@ -1,15 +1,17 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
-	"strings"
-	"time"
+	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/salesrank/salesrank/internal/build/engine"
+	"github.com/salesrank/salesrank/builder"
+	"github.com/salesrank/salesrank/internal/disk"
+	"github.com/salesrank/salesrank/internal/table"
 )
 
 func init() { commands = append(commands, newRankCommand) }
@@ -35,15 +37,24 @@ row, but not later than now. With --state a run reads only what is new.`,
   salesrank rank orders/ --state ledger --previous shop.rank --out shop.rank`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, inputs []string) error {
-			previous := flags.build.previous
-			if _, err := os.Stat(previous); previous != "" && err != nil { // before the long part
+			b := &flags.build
+			if _, err := os.Stat(b.previous); b.previous != "" && err != nil { // before the long part
 				return fmt.Errorf("--previous: %w", err)
 			}
-			summary, err := flags.rank(cmd, inputs, flags.build.out, flags.build.at.Time, func(time.Time) (string, error) { return previous, nil })
+			var summary *builder.Summary
+			err := flags.run(cmd, func(options builder.RankOptions) error {
+				if err := cmp.Or(options.Check(), table.CheckNotInput(b.out, slices.Concat(inputs, options.Catalog, []string{b.categories}))); err != nil {
+					return err
+				}
+				return disk.Write(b.out, 0o444, func(w io.Writer) (err error) {
+					summary, err = builder.Rank(cmd.Context(), w, inputs, options)
+					return err
+				})
+			})
 			if err != nil {
 				return err
 			}
-			printSummary(cmd.ErrOrStderr(), summary)
+			fmt.Fprint(cmd.ErrOrStderr(), summary)
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), summary.Version)
 			return err
 		},
@@ -51,10 +62,4 @@ row, but not later than now. With --state a run reads only what is new.`,
 	flags.build.registerOutput(cmd)
 	flags.register(cmd.Flags())
 	return cmd
-}
-
-func printSummary(w io.Writer, summary *engine.Summary) {
-	for line := range strings.Lines(summary.String()) {
-		fmt.Fprintln(w, printable(strings.TrimSuffix(line, "\n")))
-	}
 }

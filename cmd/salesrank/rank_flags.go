@@ -1,97 +1,89 @@
 package main
 
 import (
-	"context"
-	"errors"
-	"io"
-	"slices"
+	"strings"
 	"time"
 
+	"github.com/salesrank/salesrank/builder"
+	"github.com/salesrank/salesrank/internal/memory"
+	"github.com/salesrank/salesrank/internal/message"
+	"github.com/salesrank/salesrank/rankfile"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-
-	"github.com/salesrank/salesrank/internal/atomicfile"
-	"github.com/salesrank/salesrank/internal/build/catalog"
-	"github.com/salesrank/salesrank/internal/build/count"
-	"github.com/salesrank/salesrank/internal/build/engine"
-	"github.com/salesrank/salesrank/internal/build/feed"
-	"github.com/salesrank/salesrank/rankfile"
 )
 
-// rankFlags are the flags of every command that counts orders.
+// rankFlags are the flags of every command that ranks orders or counted units.
 type rankFlags struct {
-	build    buildFlags
-	orders   orderFlags
-	score    scoreFlags
-	kafka    feed.Kafka
-	state    string
-	buyerCap int64
+	build            buildFlags
+	opts             builder.RankOptions
+	halfLife, window spanFlag
+	stateKinds       []string
 }
 
 // register adds the flags that stay the same from hour to hour: all but --out,
 // --at and --previous.
 func (f *rankFlags) register(flags *pflag.FlagSet) {
+	o := &f.opts
 	f.build.registerInput(flags)
-	f.orders.register(flags)
-	f.score.register(flags)
-	flags.StringVar(&f.state, "state", "", "keep a ledger in this `folder`, so that each run reads only what is new")
-	flags.Int64Var(&f.buyerCap, "buyer-cap", count.DefaultBuyerCap, "the most `units` that count for one buyer, product and day; 0 for no cap")
-	flags.BoolVar(&f.kafka.TLS, "kafka-tls", false, "reach Kafka brokers over TLS")
-	flags.StringVar(&f.kafka.User, "kafka-user", "", "the SASL `user` for Kafka")
-	flags.StringVar(&f.kafka.Password, "kafka-password", "", "that user's `password`; better set as SALESRANK_KAFKA_PASSWORD")
-	flags.StringVar(&f.kafka.Mechanism, "kafka-mechanism", "scram-sha-512", "the SASL `mechanism`: plain, scram-sha-256 or scram-sha-512")
+	f.registerScoring(flags)
+	flags.StringVar(&o.Zone, "tz", "UTC", "read times that have no offset in this `zone`, such as Europe/London")
+	flags.StringVar(&o.DateOrder, "date-order", "", "read 01/02/2024 in this `order`: dmy, mdy or ymd (default: as other dates show)")
+	flags.StringArrayVar(&f.stateKinds, "state-kind", nil, "`STATE=KIND` makes an order state a sale, a retraction or unpaid (repeatable)")
+	flags.IntVar(&o.SkipBad, "skip-bad", 0, "leave out up to `N` bad rows, and list them")
+	flags.StringVar(&o.State, "state", "", "keep a ledger in this `folder`, so that each run reads only what is new")
+	o.BuyerCap = flags.Int64("buyer-cap", 10, "the most `units` that count for one buyer, product and day; 0 for no cap")
+	flags.BoolVar(&o.Kafka.TLS, "kafka-tls", false, "reach Kafka brokers over TLS")
+	flags.StringVar(&o.Kafka.User, "kafka-user", "", "the SASL `user` for Kafka")
+	flags.StringVar(&o.Kafka.Password, "kafka-password", "", "that user's `password`; better set as SALESRANK_KAFKA_PASSWORD")
+	flags.StringVar(&o.Kafka.Mechanism, "kafka-mechanism", "scram-sha-512", "the SASL `mechanism`: plain, scram-sha-256 or scram-sha-512")
 }
 
-// options checks the flags. A zero asOf leaves the time to the orders.
-func (f *rankFlags) options(inputs []string, asOf time.Time) (options engine.Options, err error) {
-	options = engine.Options{
-		Orders: inputs, Kafka: f.kafka, State: f.state, BuyerCap: f.buyerCap, AsOf: asOf,
-		Categories: f.build.categories, Name: f.build.name, Titles: f.build.titles, OmitSales: f.build.omitSales,
-		Catalog: func(ctx context.Context) (*catalog.Catalog, error) { return f.orders.loadCatalog(ctx, f.build.titles) },
-	}
-	if options.Rules, err = f.score.rules(); err != nil {
-		return options, err
-	}
-	if options.Reading, err = f.orders.options(f.build.columns); err != nil {
-		return options, err
-	}
-	if err := options.Check(); err != nil {
-		return options, usagef("%w", err)
-	}
-	engine.TuneCollector()
-	return options, nil
+// registerScoring adds the flags that say how counted units become ranks.
+func (f *rankFlags) registerScoring(flags *pflag.FlagSet) {
+	o := &f.opts
+	f.halfLife, f.window = 24, 30*24
+	flags.StringArrayVar(&o.Catalog, "catalog", nil, "categories, variants and inactive products: a table, or a Shopify, WooCommerce or Magento `export` (repeatable)")
+	flags.Var((*columnsFlag)(&o.CatalogColumns), "catalog-column", "as --column, for the catalogue")
+	flags.StringSliceVar(&o.Exclude, "exclude", nil, "leave out these `products`, such as POST,DOT")
+	flags.StringVar(&o.Measure, "measure", "decay", "order by `decay`, which favours recent sales, or by window, the units sold")
+	flags.Var(&f.halfLife, "half-life", "how soon a sale loses half its weight, in whole hours or days")
+	flags.Var(&f.window, "window", "how long a sale counts at all, in whole days")
+	o.MinUnits = flags.Int64("min-units", 1, "rank only products with at least this many `units` in the window")
 }
 
-// checkOut refuses an --out that would replace one of the inputs.
-func (f *rankFlags) checkOut(out string, inputs []string) error {
-	return checkNotInput(out, slices.Concat(inputs, f.orders.catalog, []string{f.build.categories}))
-}
-
-// rank ranks the orders into the file out. Once the as-of time is known it asks
-// previous for the path of the version before, which may be "".
-func (f *rankFlags) rank(cmd *cobra.Command, inputs []string, out string, asOf time.Time,
-	previous func(asOf time.Time) (string, error),
-) (summary *engine.Summary, err error) {
-	options, err := f.options(inputs, asOf)
-	if err = errors.Join(err, f.checkOut(out, inputs)); err != nil {
-		return nil, err
+func (f *rankFlags) options() (builder.RankOptions, error) {
+	o, b := f.opts, &f.build
+	o.Name, o.AsOf, o.Categories, o.Columns, o.Encoding = b.name, b.at.Time, b.categories, b.columns, b.encoding
+	o.Titles, o.OmitSales, o.HalfLifeHours, o.WindowDays = b.titles, b.omitSales, int(f.halfLife), int(f.window/24)
+	switch {
+	case f.window == 0 || f.window%24 != 0:
+		return o, message.Usagef("--window is %s; give whole days, such as 30d", &f.window)
+	case f.halfLife == 0:
+		return o, message.Usagef("--half-life is 0h; use 1h or more")
 	}
-	options.Previous = func(asOf time.Time, use func(*rankfile.File) error) error {
-		switch path, err := previous(asOf); {
-		case err != nil:
-			return err
-		case path == "":
-			return use(nil)
-		default:
-			return readSource(path, use)
+	o.States = map[string]string{}
+	for _, choice := range f.stateKinds {
+		at := strings.LastIndexByte(choice, '=')
+		if at <= 0 {
+			return o, message.Usagef("--state-kind %q: want STATE=KIND, such as packed=sale", choice)
 		}
+		o.States[choice[:at]] = choice[at+1:]
+	}
+	if b.previous != "" {
+		o.Previous = func(_ time.Time, use func(*rankfile.File) error) error { return readSource(b.previous, use) }
+	}
+	memory.LimitGarbage(memory.DefaultGarbage)
+	return o, nil
+}
+
+// run calls work with the options, and shows its progress meanwhile.
+func (f *rankFlags) run(cmd *cobra.Command, work func(builder.RankOptions) error) error {
+	options, err := f.options()
+	if err != nil {
+		return err
 	}
 	progress := startProgress(cmd.ErrOrStderr())
-	defer progress.stop()
+	defer progress.clear()
 	options.Progress = progress.update
-	err = atomicfile.Write(out, 0o444, func(w io.Writer) (err error) {
-		summary, err = engine.Rank(cmd.Context(), w, options)
-		return err
-	})
-	return summary, err
+	return work(options)
 }

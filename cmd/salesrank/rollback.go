@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/salesrank/salesrank/internal/manifest"
+	"github.com/salesrank/salesrank/publisher"
 )
 
 func init() { commands = append(commands, newRollbackCommand) }
@@ -31,12 +31,12 @@ With --to as well, it serves that version and leaves no pin.`,
   salesrank rollback s3://ranks/uk --release`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			p, err := signing.publisher(args[0], warnings(cmd))
+			p, err := signing.publisher(args[0], publisher.Config{Logger: warnings(cmd)})
 			if err != nil {
 				return err
 			}
 			defer p.Close()
-			var m *manifest.Manifest
+			var m publisher.Status
 			if release && to == "" {
 				m, err = p.Release(cmd.Context())
 			} else {

@@ -9,6 +9,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/salesrank/salesrank/client"
+	"github.com/salesrank/salesrank/internal/message"
 	"github.com/salesrank/salesrank/sidecar"
 )
 
@@ -33,7 +34,7 @@ func printRoute(cmd *cobra.Command, c *client.Client, path string, query url.Val
 		return err
 	}
 	if code == fasthttp.StatusBadRequest {
-		return usagef("%s", answer.Error)
+		return message.Usagef("%s", answer.Error)
 	}
 	return errors.New(answer.Error)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/salesrank/salesrank/client"
+	"github.com/salesrank/salesrank/internal/message"
 )
 
 // openList opens the arguments SOURCE [CATEGORY]. The caller closes the client.
@@ -60,9 +61,9 @@ func findCategory(snapshot *client.Snapshot, wanted string) (client.Category, er
 	const most = 10
 	var list strings.Builder
 	for _, c := range choices[:min(most, len(choices))] {
-		fmt.Fprintf(&list, "\n  %s", printable(c.ID))
+		fmt.Fprintf(&list, "\n  %s", message.Printable(c.ID))
 		if c.Path != c.ID {
-			fmt.Fprintf(&list, " (%s)", printable(c.Path))
+			fmt.Fprintf(&list, " (%s)", message.Printable(c.Path))
 		}
 	}
 	if len(choices) > most {
@@ -96,10 +97,10 @@ func printRows(w io.Writer, rows []client.Row, compared bool) error {
 	if compared {
 		add("WAS", +1, previousCell)
 	}
-	add("PRODUCT", -1, func(r client.Row) string { return printable(r.Product) })
+	add("PRODUCT", -1, func(r client.Row) string { return message.Printable(r.Product) })
 	add("SCORE", +1, scoreCell)
 	add("UNITS", +1, unitsCell)
-	add("TITLE", -1, func(r client.Row) string { return printable(r.Title) })
+	add("TITLE", -1, func(r client.Row) string { return message.Printable(r.Title) })
 
 	out := bufio.NewWriter(w)
 	for i := range len(rows) + 1 {

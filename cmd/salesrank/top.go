@@ -7,6 +7,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
+
+	"github.com/salesrank/salesrank/internal/message"
 )
 
 func init() { commands = append(commands, newTopCommand) }
@@ -29,7 +31,7 @@ SOURCE is a rankfile or a directory of versions.`,
 		Args: cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if number < 1 || size < 1 {
-				return usagef("--page is %d and --size is %d: both count from 1", number, size)
+				return message.Usagef("--page is %d and --size is %d: both count from 1", number, size)
 			}
 			c, snapshot, category, err := openList(args)
 			if err != nil {
@@ -44,7 +46,7 @@ SOURCE is a rankfile or a directory of versions.`,
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s ranked, page %s of %s, version %s\n", printable(category.Path),
+			fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s ranked, page %s of %s, version %s\n", message.Printable(category.Path),
 				humanize.Comma(int64(page.Total)), humanize.Comma(int64(number)), humanize.Comma(int64(max(page.Total-1, 0)/size+1)), snapshot.Version())
 			return printRows(cmd.OutOrStdout(), page.Rows, snapshot.Previous() != "")
 		},

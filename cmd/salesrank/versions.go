@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/salesrank/salesrank/internal/manifest"
+	"github.com/salesrank/salesrank/internal/message"
 	"github.com/salesrank/salesrank/internal/store"
 )
 
@@ -34,7 +35,7 @@ withdrawn (by a rollback), or else simply kept.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s, err := store.OpenReader(args[0], 30*time.Second)
 			if err != nil {
-				return usagef("%w", err)
+				return message.Usagef("%w", err)
 			}
 			data, _, err := s.Manifest(cmd.Context(), "")
 			if errors.Is(err, fs.ErrNotExist) {

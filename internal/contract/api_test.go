@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -16,7 +17,7 @@ import (
 func TestGoAPI(t *testing.T) {
 	exports := map[string]string{}
 	var public []string
-	for _, line := range goList(t, "-export", "-deps", "-f", "{{.ImportPath}} {{.Name}} {{.Export}}", "./builder/...", "./client/...", "./loader/...", "./rankfile/...", "./sidecar/...") {
+	for _, line := range goList(t, "-export", "-deps", "-f", "{{.ImportPath}} {{.Name}} {{.Export}}", "./builder/...", "./client/...", "./loader/...", "./publisher/...", "./rankfile/...", "./sidecar/...") {
 		fields := strings.SplitN(line, " ", 3)
 		exports[fields[0]] = fields[2]
 		if strings.HasPrefix(fields[0], module) && !strings.Contains(fields[0], "/internal") && fields[1] != "main" {
@@ -24,6 +25,7 @@ func TestGoAPI(t *testing.T) {
 		}
 	}
 	from := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(exports[path]) })
+	slices.Sort(public)
 	var names []string
 	for _, path := range public {
 		pkg, err := from.Import(path)
@@ -41,6 +43,8 @@ func TestGoAPI(t *testing.T) {
 	}
 }
 
+var publicNames = map[string]string{}
+
 // describe returns a line for an object, and one for each of its fields and methods.
 func describe(name string, object types.Object) []string {
 	switch object := object.(type) {
@@ -52,7 +56,14 @@ func describe(name string, object types.Object) []string {
 		return []string{name + " " + spell(object.Type())}
 	}
 	if alias, ok := object.Type().(*types.Alias); ok {
-		return []string{name + " type = " + spell(alias.Rhs())}
+		// An internal type goes by the first public name that it is given.
+		right := spell(alias.Rhs())
+		if named, ok := alias.Rhs().(*types.Named); !ok || !strings.Contains(named.Obj().Pkg().Path(), "/internal") {
+			return []string{name + " type = " + right}
+		} else if first, ok := publicNames[right]; ok && first != name {
+			return []string{name + " type = " + first}
+		}
+		publicNames[right] = name
 	}
 	lines := []string{name + " type " + spell(object.Type().Underlying())}
 	if fields, ok := object.Type().Underlying().(*types.Struct); ok {

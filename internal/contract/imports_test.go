@@ -28,21 +28,34 @@ func within(path string, trees ...string) bool {
 }
 
 // mayImport says what of this module each room may import, beside itself. The
-// first room that holds a package decides.
+// first room that holds a package decides. The builder's rooms are listed in the
+// order in which the data passes them, and none imports a later one.
 var mayImport = []struct {
 	room    string
 	imports []string
 }{
 	{"rankfile", []string{"internal/memory", "internal/parallel"}},
 	{"internal/manifest", nil},
-	{"internal/build", []string{"rankfile", "internal/atomicfile", "internal/memory", "internal/parallel"}},
-	{"builder", []string{"rankfile", "internal/build"}},
-	{"loader", []string{"rankfile", "internal/manifest", "internal/atomicfile", "internal/inuse"}},
-	{"client/clienttest", []string{"client", "loader", "rankfile", "builder", "internal/manifest", "internal/atomicfile"}},
+	{"builder/internal/records", shared},
+	{"builder/internal/dates", nil},
+	{"builder/internal/orders", append(shared, "internal/store", "builder/internal/dates")},
+	{"builder/internal/catalog", append(shared, "builder/internal/records")},
+	{"builder/internal/count", append(shared, "builder/internal/records", "builder/internal/orders")},
+	{"builder/internal/ledger", append(shared, "builder/internal/records", "builder/internal/dates", "builder/internal/orders", "builder/internal/count")},
+	{"builder/internal/lists", append(shared, "internal/rankwriter", "builder/internal/records", "builder/internal/catalog")},
+	{"builder/internal/spark", append(shared, "builder/internal/catalog", "builder/internal/lists")},
+	{"builder", append(shared, "internal/rank", "internal/rankwriter", "internal/store")},
+	{"publisher", append(shared, "builder", "loader", "internal/store", "internal/manifest", "internal/diff")},
+	{"client/clienttest", []string{"client", "loader", "rankfile", "internal/rankwriter"}},
 	{"client", []string{"loader", "rankfile"}},
-	{"sidecar/follower", []string{"loader", "rankfile", "internal/store", "internal/manifest", "internal/disk", "internal/inuse"}},
-	{"sidecar", []string{"client", "loader", "rankfile"}},
-	{"examples", []string{"client", "loader", "rankfile", "builder", "sidecar"}},
+	{"sidecar/follower", []string{"loader", "rankfile", "internal/disk", "internal/manifest", "internal/store"}},
+	{"sidecar", append(shared, "client", "loader")},
+	{"examples", []string{"client", "loader", "rankfile", "builder", "publisher", "sidecar"}},
+}
+
+// shared is the plumbing that knows nothing of any room.
+var shared = []string{
+	"rankfile", "internal/category", "internal/disk", "internal/memory", "internal/message", "internal/parallel", "internal/score", "internal/table",
 }
 
 func TestRoomsImportOnlyWhatTheyMay(t *testing.T) {
@@ -82,6 +95,11 @@ func TestWhatEachPackageLinks(t *testing.T) {
 	for _, path := range goList(t, "-deps", "./sidecar/follower") {
 		if within(path, "github.com/valyala/fasthttp", "github.com/parquet-go", "github.com/cockroachdb") {
 			t.Errorf("the follower links %s", path)
+		}
+	}
+	for _, path := range goList(t, "-deps", "./client/clienttest") {
+		if within(path, "github.com/parquet-go", "github.com/xuri", "github.com/cockroachdb", "net/http") {
+			t.Errorf("clienttest links %s", path)
 		}
 	}
 	if slices.Contains(goList(t, "-f", `{{join .Imports "\n"}}`, "./rankfile/..."), "os") {

@@ -15,17 +15,11 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/salesrank/salesrank/builder"
 	"github.com/salesrank/salesrank/client"
-	"github.com/salesrank/salesrank/internal/atomicfile"
-	"github.com/salesrank/salesrank/internal/build/catalog"
-	"github.com/salesrank/salesrank/internal/build/count"
-	"github.com/salesrank/salesrank/internal/build/engine"
-	"github.com/salesrank/salesrank/internal/build/score"
-	"github.com/salesrank/salesrank/internal/publish"
-	"github.com/salesrank/salesrank/internal/store"
+	"github.com/salesrank/salesrank/internal/disk"
 	"github.com/salesrank/salesrank/internal/workload"
-	"github.com/salesrank/salesrank/loader"
-	"github.com/salesrank/salesrank/rankfile"
+	"github.com/salesrank/salesrank/publisher"
 	"github.com/salesrank/salesrank/sidecar/follower"
 )
 
@@ -51,15 +45,14 @@ type Shop struct {
 
 	dir       string
 	workload  *workload.Shop
-	catalog   *catalog.Catalog
-	publisher *publish.Publisher
+	publisher *publisher.Publisher
 	opened    time.Time
 	hours     int // since then
 }
 
 // Open makes a shop in dir, an empty directory, with thirty days of sales up to
 // start, which is a whole hour. It has no ranking until the first PassHour.
-func Open(ctx context.Context, dir string, start time.Time, logger *slog.Logger) (_ *Shop, err error) {
+func Open(dir string, start time.Time, logger *slog.Logger) (_ *Shop, err error) {
 	s := &Shop{dir: dir, opened: start, Versions: filepath.Join(dir, "versions")}
 	if s.workload, err = workload.New(workload.Config{Products: products, Readable: true}); err != nil {
 		return nil, err
@@ -70,11 +63,7 @@ func Open(ctx context.Context, dir string, start time.Time, logger *slog.Logger)
 	if err := errors.Join(s.write("catalog.csv", s.writeCatalog), s.write("orders/history.csv", s.writeHistory)); err != nil {
 		return nil, err
 	}
-	if s.catalog, err = catalog.Load(ctx, []string{s.path("catalog.csv")}, catalog.Options{Titles: true}); err != nil {
-		return nil, err
-	}
-	s.publisher = &publish.Publisher{Keep: 2, Logger: logger}
-	if s.publisher.Store, err = store.Open(s.path("store")); err != nil {
+	if s.publisher, err = publisher.Open(s.path("store"), publisher.Config{Keep: 2, Logger: logger}); err != nil {
 		return nil, err
 	}
 	if s.Follower, err = follower.New(s.path("store"), s.Versions, follower.Options{Retain: new(History), Logger: logger}); err != nil {
@@ -98,14 +87,14 @@ func (s *Shop) PassHour(ctx context.Context) (*client.Snapshot, error) {
 	if err := s.write(orders, func(w io.Writer) error { return s.writeOrders(w, start) }); err != nil {
 		return nil, err
 	}
-	if err := s.write("shop.rank", func(w io.Writer) error { return s.rank(ctx, w, start.Add(time.Hour)) }); err != nil {
+	job := publisher.Job{Orders: []string{s.path("orders")}, Rank: builder.RankOptions{
+		Name: "Demo shop", AsOf: start.Add(time.Hour), State: s.path("ledger"), Catalog: []string{s.path("catalog.csv")}, Titles: true,
+	}}
+	if _, err := s.publisher.Run(ctx, job); err != nil {
 		return nil, err
 	}
 	// The ledger has these orders now.
 	if err := errors.Join(os.RemoveAll(s.path("orders")), os.Mkdir(s.path("orders"), 0o755)); err != nil {
-		return nil, err
-	}
-	if _, err := s.publisher.Publish(ctx, s.path("shop.rank"), publish.Options{Gates: publish.DefaultGates()}); err != nil {
 		return nil, err
 	}
 	if err := s.Follower.Sync(ctx); err != nil {
@@ -117,28 +106,10 @@ func (s *Shop) PassHour(ctx context.Context) (*client.Snapshot, error) {
 	return s.Client.Snapshot()
 }
 
-func (s *Shop) rank(ctx context.Context, w io.Writer, asOf time.Time) error {
-	_, err := engine.Rank(ctx, w, engine.Options{
-		Orders: []string{s.path("orders")}, State: s.path("ledger"), AsOf: asOf,
-		Rules: score.Default, BuyerCap: count.DefaultBuyerCap, Name: "Demo shop", Titles: true,
-		Catalog: func(context.Context) (*catalog.Catalog, error) { return s.catalog, nil },
-		Previous: func(asOf time.Time, use func(*rankfile.File) error) error {
-			path, err := s.publisher.Previous(ctx, asOf)
-			if err != nil {
-				return err
-			} else if path == "" {
-				return use(nil)
-			}
-			return loader.Read(path, use)
-		},
-	})
-	return err
-}
-
 func (s *Shop) path(name string) string { return filepath.Join(s.dir, filepath.FromSlash(name)) }
 
 func (s *Shop) write(name string, fill func(io.Writer) error) error {
-	return atomicfile.Write(s.path(name), 0o644, fill)
+	return disk.Write(s.path(name), 0o644, fill)
 }
 
 func (s *Shop) writeCatalog(w io.Writer) error {

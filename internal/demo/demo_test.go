@@ -9,7 +9,7 @@ import (
 )
 
 func TestTheHelmetClimbsEveryHourAndVersionsComeAsPatches(t *testing.T) {
-	shop, err := Open(t.Context(), t.TempDir(), workload.Evening, slog.New(slog.DiscardHandler))
+	shop, err := Open(t.TempDir(), workload.Evening, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}

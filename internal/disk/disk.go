@@ -1,21 +1,18 @@
-// Package disk changes a directory of versions durably. Every write, sync and
-// rename of a directory store or a follower passes through it, so that tests
-// can fail each in turn.
+// Package disk writes files that appear whole or not at all, locks files, and
+// makes temporary ones that do not outlast a killed process for long.
+//
+// Every write, sync and rename passes through a [Dir], so that tests can fail
+// each in turn.
 package disk
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
-
-	"github.com/gofrs/flock"
-
-	"github.com/salesrank/salesrank/internal/atomicfile"
+	"runtime"
 )
 
 // blockSize is a huge page. Writing whole, aligned blocks lets a file system
@@ -45,23 +42,6 @@ func (d *Dir) do(op, name string, change func() error) error {
 	return change()
 }
 
-// Lock creates the directory if need be and waits for an exclusive lock on
-// the named file in it. The lock ends with unlock or with the process.
-func (d *Dir) Lock(ctx context.Context, name string) (unlock func(), err error) {
-	lock := flock.New(d.Join(name), flock.SetPermissions(0o666))
-	err = d.do("lock", name, func() error {
-		if err := os.MkdirAll(d.Path, 0o755); err != nil {
-			return err
-		}
-		_, err := lock.TryLockContext(ctx, 10*time.Millisecond)
-		return err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("cannot lock %s: %w", d.Path, err)
-	}
-	return func() { _ = lock.Close() }, nil
-}
-
 // Remove removes a file. One that is already gone is no error.
 func (d *Dir) Remove(name string) error {
 	err := d.do("remove", name, func() error { return os.Remove(d.Join(name)) })
@@ -76,15 +56,49 @@ func (d *Dir) Rename(from, to string) error {
 	if err := d.do("rename", to, func() error { return os.Rename(d.Join(from), d.Join(to)) }); err != nil {
 		return err
 	}
-	return d.do("sync", ".", func() error { return atomicfile.SyncDir(d.Path) })
+	return d.do("sync", ".", func() error { return syncDir(d.Path) })
+}
+
+func syncDir(dir string) error {
+	if runtime.GOOS == "windows" { // it has no such call
+		return nil
+	}
+	d, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(d.Sync(), d.Close())
 }
 
 // WriteFile replaces name with what r holds, whole or not at all, by way of
 // the file temp.
-func (d *Dir) WriteFile(name, temp string, perm fs.FileMode, r io.Reader) (err error) {
+func (d *Dir) WriteFile(name, temp string, perm fs.FileMode, r io.Reader) error {
 	if err := d.Remove(temp); err != nil {
 		return err
 	}
+	return d.replace(name, temp, perm, func(w io.Writer) error {
+		_, err := io.Copy(w, r)
+		return err
+	})
+}
+
+// Write gives fill a hidden file beside path, then syncs it and renames it to
+// path. On any failure it removes that file and leaves path as it was. What a
+// killed process left is removed by the next Write to that path.
+func Write(path string, perm fs.FileMode, fill func(io.Writer) error) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("cannot write %s: it is not a regular file; name a file to create or replace", path)
+	}
+	d, name := &Dir{Path: filepath.Dir(path)}, filepath.Base(path)
+	temp, err := claim(d.Path, "."+name+".", ".tmp", os.CreateTemp)
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+	}
+	defer temp.Close()
+	return d.replace(name, filepath.Base(temp.Name()), perm, fill)
+}
+
+func (d *Dir) replace(name, temp string, perm fs.FileMode, fill func(io.Writer) error) (err error) {
 	defer func() {
 		if err != nil {
 			_ = d.Remove(temp)
@@ -94,8 +108,9 @@ func (d *Dir) WriteFile(name, temp string, perm fs.FileMode, r io.Reader) (err e
 	if err != nil {
 		return err
 	}
-	if _, err := io.Copy(f, r); err != nil {
-		return errors.Join(err, f.file.Close())
+	if err := fill(f); err != nil {
+		_ = f.file.Close()
+		return err
 	}
 	if err := f.Seal(perm); err != nil {
 		return err
@@ -115,7 +130,9 @@ type File struct {
 // Append opens a file for appending, and creates it if there is none.
 func (d *Dir) Append(name string) (*File, error) {
 	f := &File{dir: d, name: name}
-	_ = os.Chmod(d.Join(name), 0o644) // a crash may have left it sealed
+	if info, err := os.Stat(d.Join(name)); err == nil {
+		_ = os.Chmod(d.Join(name), info.Mode()|0o200) // a crash may have left it sealed
+	}
 	err := d.do("open", name, func() (err error) {
 		f.file, err = os.OpenFile(d.Join(name), os.O_WRONLY|os.O_CREATE, 0o644)
 		return err
@@ -154,6 +171,7 @@ func (f *File) flush() error {
 	}
 	return f.dir.do("write", f.name, func() error {
 		n, err := f.file.Write(block)
+		startWriteback(f.file, f.written, int64(n))
 		f.written += int64(n)
 		return err
 	})

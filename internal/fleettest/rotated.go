@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/salesrank/salesrank/builder"
+	"github.com/salesrank/salesrank/internal/rankwriter"
 	"github.com/salesrank/salesrank/rankfile"
 )
 
@@ -24,8 +24,8 @@ func Numbered(n, turn int) []string {
 func Rotated(t testing.TB, hour, n int) (version string, data []byte) {
 	t.Helper()
 	var out bytes.Buffer
-	version, err := builder.Write(&out, builder.Options{AsOf: Start.Add(time.Duration(hour) * time.Hour)},
-		builder.List{Category: rankfile.Overall, Products: Numbered(n, hour)})
+	version, err := rankwriter.File{Header: rankfile.Header{AsOf: Start.Add(time.Duration(hour) * time.Hour)}}.WriteLists(&out, nil,
+		[]rankwriter.List{{Category: rankfile.Overall, Products: Numbered(n, hour)}})
 	Must(t, err)
 	return version, out.Bytes()
 }

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/salesrank/salesrank/internal/build/assemble"
 	"github.com/salesrank/salesrank/internal/manifest"
+	"github.com/salesrank/salesrank/internal/rankwriter"
 	"github.com/salesrank/salesrank/rankfile"
 )
 
@@ -125,7 +125,7 @@ func (s Shop) write(w io.Writer, hour int, previous *rankfile.File) (string, err
 	}
 	slices.SortFunc(products, func(a, b rankfile.Product) int { return cmp.Compare(rankfile.Hash(a.ID), rankfile.Hash(b.ID)) })
 	header := rankfile.Header{Name: s.Name, AsOf: Start.Add(time.Duration(hour) * time.Hour)}
-	return assemble.File{Header: header, Categories: categories, Previous: previous}.Write(w, products)
+	return rankwriter.File{Header: header, Categories: categories, Previous: previous}.Write(w, products)
 }
 
 // HourOf returns the number of a version's hour.

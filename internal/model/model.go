@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/salesrank/salesrank/internal/build/assemble"
+	"github.com/salesrank/salesrank/internal/rankwriter"
 	"github.com/salesrank/salesrank/rankfile"
 )
 
@@ -55,7 +55,7 @@ func (r *Ranking) Encode(previous *rankfile.File) ([]byte, error) {
 		})
 	}
 	var out bytes.Buffer
-	_, err := assemble.File{Header: r.Header, Categories: categories, Previous: previous}.Write(&out, products)
+	_, err := rankwriter.File{Header: r.Header, Categories: categories, Previous: previous}.Write(&out, products)
 	return out.Bytes(), err
 }
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/salesrank/salesrank/internal/build/ranking"
-	"github.com/salesrank/salesrank/internal/build/score"
+	"github.com/salesrank/salesrank/internal/rank"
+	"github.com/salesrank/salesrank/internal/score"
 	"github.com/salesrank/salesrank/rankfile"
 )
 
@@ -69,9 +69,9 @@ func (s *Shop) Lists() (lists []rankfile.Category, numbers []uint32) {
 	return lists, numbers
 }
 
-// Unranked returns what ranking.Rank needs to rank the shop as of at. The
+// Unranked returns what rank.Rank needs to rank the shop as of at. The
 // products are in a rankfile's order, as salesrank rank has them.
-func (s *Shop) Unranked(at time.Time) (*ranking.Products, []rankfile.Category) {
+func (s *Shop) Unranked(at time.Time) (*rank.Products, []rankfile.Category) {
 	type hashed struct {
 		hash           uint64
 		key            score.Key
@@ -80,7 +80,7 @@ func (s *Shop) Unranked(at time.Time) (*ranking.Products, []rankfile.Category) {
 	const partBits = 12
 	var (
 		parts          [1 << partBits][]hashed
-		p              ranking.Product
+		p              rank.Product
 		count, idBytes int
 	)
 	for i := range parts {
@@ -95,7 +95,7 @@ func (s *Shop) Unranked(at time.Time) (*ranking.Products, []rankfile.Category) {
 	}
 
 	lists, numbers := s.Lists()
-	products := ranking.NewProducts(count, idBytes)
+	products := rank.NewProducts(count, idBytes)
 	var leaves []int
 	for i := range parts {
 		slices.SortFunc(parts[i], func(a, b hashed) int { return cmp.Compare(a.hash, b.hash) })
@@ -117,7 +117,7 @@ func (s *Shop) Unranked(at time.Time) (*ranking.Products, []rankfile.Category) {
 func (s *Shop) WriteRankfile(ctx context.Context, w io.Writer, at time.Time, previous *rankfile.File) (version string, err error) {
 	products, lists := s.Unranked(at)
 	header := rankfile.Header{AsOf: at, Rules: score.Default.String(), Divisor: score.NewScale(score.Default, at).Divisor()}
-	return ranking.Rank(products, lists, score.Default.Measure).Write(ctx, w, header, previous)
+	return rank.Rank(products, lists, score.Default.Measure).Write(ctx, w, header, previous)
 }
 
 type listRow struct {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/salesrank/salesrank/internal/inuse"
+	"github.com/salesrank/salesrank/internal/disk"
 	"github.com/salesrank/salesrank/internal/manifest"
 	"github.com/salesrank/salesrank/loader"
 	"github.com/salesrank/salesrank/rankfile"
@@ -238,7 +238,7 @@ func (p *pass) reap() (usage, error) {
 
 // inUse takes a file for free where there are no locks, or it would stay for ever.
 func inUse(path string) bool {
-	used, _ := inuse.Check(path)
+	used, _ := disk.InUse(path)
 	return used
 }
 

@@ -8,8 +8,6 @@ import (
 
 	"github.com/salesrank/salesrank/internal/fleettest"
 	"github.com/salesrank/salesrank/internal/keys"
-	"github.com/salesrank/salesrank/internal/publish"
-	"github.com/salesrank/salesrank/internal/store"
 )
 
 // testdata/store-v1 is a signed store of two hours and a patch, as format 1
@@ -41,9 +39,7 @@ func TestADirectoryOfFormatOneIsServedAndGoneOnFrom(t *testing.T) {
 	must(t, os.CopyFS(r.store, os.DirFS("testdata/store-v1")))
 	must(t, os.CopyFS(r.dir, os.DirFS("testdata/directory-v1")))
 	r.wantServed(fleettest.Hour{Version: first})
-	s, err := store.Open(r.dir)
-	must(t, err)
-	_, err = (&publish.Publisher{Store: s}).Release(t.Context())
+	_, err := r.publisher(r.dir).Release(t.Context())
 	wantError(t, err, "a sidecar's copy")
 
 	f, latest := r.follower(Options{NoPatches: true}), r.manifest()

@@ -14,9 +14,8 @@ import (
 	"github.com/salesrank/salesrank/client"
 	"github.com/salesrank/salesrank/internal/fleettest"
 	"github.com/salesrank/salesrank/internal/manifest"
-	"github.com/salesrank/salesrank/internal/publish"
-	"github.com/salesrank/salesrank/internal/store"
 	"github.com/salesrank/salesrank/loader"
+	"github.com/salesrank/salesrank/publisher"
 )
 
 func TestFollowsAndRetains(t *testing.T) {
@@ -117,7 +116,7 @@ func TestClientsSwitchAtTheActivationTimeWithoutTheFollower(t *testing.T) {
 			swaps <- time.Now()
 		}
 	}))
-	at := r.publishIn(500*time.Millisecond, hours[1]).Manifest.ActivateAt
+	at := r.publishIn(500*time.Millisecond, hours[1]).Status.ActivateAt
 	must(t, f.Sync(t.Context()))
 	if swapped := <-swaps; swapped.Before(at) {
 		t.Fatalf("switched %s early", at.Sub(swapped))
@@ -157,13 +156,13 @@ func TestAFollowerWithAKeyTakesNothingElse(t *testing.T) {
 	_, other, _ := ed25519.GenerateKey(nil)
 	opts := Options{PublicKeys: []ed25519.PublicKey{public}}
 	f := r.follower(opts)
-	r.publisher.Key, r.publisher.ChangeKey = private, true
+	r.config.Key, r.config.ChangeKey = private, true
 	r.publish(hours[0])
 	replay := r.manifest()
 	r.publish(hours[1])
 	r.sync(f, hours[1])
 
-	for _, r.publisher.Key = range []ed25519.PrivateKey{nil, other} {
+	for _, r.config.Key = range []ed25519.PrivateKey{nil, other} {
 		r.publish(hours[2])
 		if err := f.Sync(t.Context()); !errors.Is(err, manifest.ErrSignature) {
 			t.Fatalf("got %v", err)
@@ -174,7 +173,7 @@ func TestAFollowerWithAKeyTakesNothingElse(t *testing.T) {
 	wantError(t, r.follower(opts).Sync(t.Context()), "stale") // after a restart too
 	r.wantServed(hours[1])
 
-	r.publisher.Key = private
+	r.config.Key = private
 	r.publish(hours[2])
 	swapped, err := os.ReadFile(fleettest.Shop{Prefix: "x"}.Hour(t, 2).Path)
 	must(t, err)
@@ -185,7 +184,7 @@ func TestAFollowerWithAKeyTakesNothingElse(t *testing.T) {
 
 func TestTheNewestWholeVersionAmongManyIsServed(t *testing.T) {
 	r, hours := newRig(t), shop.Hours(t, 4)
-	r.publisher.Keep = 2000
+	r.config.Keep = 2000
 	r.publish(hours[0])
 	m, err := manifest.Decode(r.manifest())
 	must(t, err)
@@ -301,13 +300,10 @@ func TestAPublisherLeavesAFollowersDirectoryAlone(t *testing.T) {
 	hours := shop.Hours(t, 3)
 	r, f := behind(t, hours[:2], Options{})
 	r.sync(f, hours[1])
-	mistaken, err := store.Open(r.dir)
-	must(t, err)
-	p := &publish.Publisher{Store: mistaken}
-	defer p.Close()
-	_, err = p.Rollback(t.Context(), "", true)
+	p := r.publisher(r.dir)
+	_, err := p.Rollback(t.Context(), "", true)
 	wantError(t, err, r.dir, "a sidecar's copy")
-	_, err = p.Publish(t.Context(), hours[2].Path, publish.Options{Force: true})
+	_, err = p.Publish(t.Context(), hours[2].Path, publisher.Options{Force: true})
 	wantError(t, err, r.dir, "a sidecar's copy")
 	r.sync(r.follower(Options{}), hours[1])
 }

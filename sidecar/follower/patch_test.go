@@ -20,10 +20,8 @@ func TestAFollowerThatHoldsTheBaseDownloadsOnlyThePatch(t *testing.T) {
 	r, hours := newRig(t), shop.Hours(t, 5)
 	f := r.follower(Options{Retain: new(0)})
 	want := hours[0].Size
-	for i, h := range hours[:3] {
-		if patch := r.publishIn(0, h).Version.Patch; i > 0 {
-			want += patch.Size
-		}
+	for _, h := range hours[:3] {
+		want += r.publishIn(0, h).PatchSize
 		r.sync(f, h)
 	}
 	if r.wantInstalls(f, 1, 2, 0); f.Status().DownloadedBytes != uint64(want) {

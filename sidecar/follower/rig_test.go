@@ -14,9 +14,8 @@ import (
 	"github.com/salesrank/salesrank/client"
 	"github.com/salesrank/salesrank/internal/fleettest"
 	"github.com/salesrank/salesrank/internal/manifest"
-	"github.com/salesrank/salesrank/internal/publish"
-	"github.com/salesrank/salesrank/internal/store"
 	"github.com/salesrank/salesrank/loader"
+	"github.com/salesrank/salesrank/publisher"
 )
 
 var (
@@ -29,15 +28,11 @@ type rig struct {
 	*testing.T
 	*fleettest.Network
 	store, dir string
-	publisher  *publish.Publisher
+	config     publisher.Config
 }
 
 func newRig(t *testing.T) *rig {
 	r := &rig{T: t, store: t.TempDir(), dir: t.TempDir()}
-	s, err := store.Open(r.store)
-	must(t, err)
-	r.publisher = &publish.Publisher{Store: s}
-	t.Cleanup(func() { must(t, r.publisher.Close()) })
 	files := http.FileServer(http.Dir(r.store))
 	r.Network = fleettest.NewNetwork(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		if sum, err := sumFile(filepath.Join(r.store, req.URL.Path)); err == nil {
@@ -48,9 +43,16 @@ func newRig(t *testing.T) *rig {
 	return r
 }
 
-func (r *rig) publishIn(activateIn time.Duration, h fleettest.Hour) publish.Result {
+func (r *rig) publisher(location string) *publisher.Publisher {
+	p, err := publisher.Open(location, r.config)
+	must(r, err)
+	r.Cleanup(func() { must(r, p.Close()) })
+	return p
+}
+
+func (r *rig) publishIn(activateIn time.Duration, h fleettest.Hour) publisher.Result {
 	r.Helper()
-	result, err := r.publisher.Publish(r.Context(), h.Path, publish.Options{Force: true, ActivateIn: activateIn})
+	result, err := r.publisher(r.store).Publish(r.Context(), h.Path, publisher.Options{Force: true, ActivateIn: activateIn})
 	must(r, err)
 	return result
 }
@@ -64,7 +66,7 @@ func (r *rig) publish(hours ...fleettest.Hour) {
 
 func (r *rig) rollback() {
 	r.Helper()
-	_, err := r.publisher.Rollback(r.Context(), "", true)
+	_, err := r.publisher(r.store).Rollback(r.Context(), "", true)
 	must(r, err)
 }
 

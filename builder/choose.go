@@ -1,0 +1,144 @@
+package builder
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+
+	"github.com/salesrank/salesrank/builder/internal/count"
+	"github.com/salesrank/salesrank/internal/category"
+	"github.com/salesrank/salesrank/internal/message"
+	"github.com/salesrank/salesrank/internal/parallel"
+	"github.com/salesrank/salesrank/internal/rank"
+	"github.com/salesrank/salesrank/internal/score"
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+// rank ranks the window's products. It empties the placement and the batch.
+func (r *run) rank(ctx context.Context, s *placement) (*rank.Ranking, error) {
+	r.Progress("scoring", 0, 0)
+	products, err := r.choose(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	categories, lists := s.tree.Categories()
+	products.Renumber(lists)
+	rank.Reclaim(products.Len())
+
+	r.Progress("ranking", 0, 0)
+	ranked := rank.Rank(products, categories, r.rules.Measure)
+	r.summary.Products, r.summary.Lists = products.Len(), len(categories)
+	if first, ok := ranked.First(); ok && r.rules.Measure == score.Decay {
+		r.summary.TopScore = first.Key.Float64() / r.scale.Divisor()
+		r.summary.Thin = r.summary.TopScore < float64(2*r.largeOrder())
+	}
+	return ranked, nil
+}
+
+// largeOrder is about the most that one order adds to a score.
+func (r *run) largeOrder() int64 {
+	if r.buyerCap == 0 {
+		return count.DefaultBuyerCap
+	}
+	return min(r.buyerCap, count.DefaultBuyerCap)
+}
+
+// choose returns the products that are to be ranked, with the tree's nodes for lists.
+func (r *run) choose(ctx context.Context, s *placement) (*rank.Products, error) {
+	totals, err := r.counter.Totals(ctx, r.rules, r.AsOf)
+	var titles map[string]count.Title
+	if err == nil && r.Titles {
+		titles, err = r.titles(ctx)
+	}
+	if err == nil && s.catalog.HasVariants() {
+		err = s.rollUp(ctx, totals, r.job.Batch.Exclude)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.job.Batch.Clear()
+	defer func() { s.catalog = nil }()
+
+	most, idBytes, err := totals.Size(ctx)
+	if err != nil {
+		return nil, err
+	}
+	products, choosers := rank.NewProducts(most, idBytes), make([]*chooser, runtime.GOMAXPROCS(0)+2)
+	for i := range choosers {
+		choosers[i] = &chooser{run: r, placement: s, titles: titles}
+	}
+	err = parallel.InOrder(ctx, len(choosers), len(totals.Parts), func(worker, part int) error {
+		return totals.Drain(part, choosers[worker].consider)
+	}, func(worker, _ int) error {
+		if products.Take(&choosers[worker].chosen); products.Len() > rankfile.MaxProducts {
+			return fmt.Errorf("more products sold than the limit of %d; raise --min-units", rankfile.MaxProducts)
+		}
+		return nil
+	})
+	for _, c := range choosers {
+		r.summary.TooFew += c.tooFew
+		r.summary.Inactive += c.inactive
+		r.summary.Unlisted += c.unlisted
+	}
+	return products, err
+}
+
+// A chooser picks products on one goroutine, and counts those it has doubts about.
+type chooser struct {
+	run       *run
+	placement *placement
+	titles    map[string]count.Title
+
+	chosen                     rank.Products
+	lists                      []uint32
+	tooFew, inactive, unlisted int
+}
+
+// consider takes all the totals of one product.
+func (c *chooser) consider(sums []count.Total) (err error) {
+	r, s, id := c.run, c.placement, sums[0].Product
+	var key score.Key
+	var units int64
+	for i := range sums {
+		key, units = key.Add(sums[i].Key), units+sums[i].Units
+	}
+	switch {
+	case r.job.Batch.Exclude[string(id)]:
+		return nil
+	case units > score.MaxUnits:
+		return fmt.Errorf("product %s has %d units in the window, and the limit is %d; correct its rows or leave it out with --exclude",
+			message.Quote(string(id)), units, int64(score.MaxUnits))
+	case !key.Positive() || units < r.rules.MinUnits:
+		c.tooFew++
+		return nil
+	}
+	entry := s.catalog.Lookup(id)
+	if entry.Inactive {
+		c.inactive++
+		return nil
+	} else if !entry.Known && s.catalog != nil {
+		c.unlisted++
+	}
+
+	lists := entry.AppendCategories(c.lists[:0])
+	for i, category := range lists {
+		lists[i] = uint32(s.listed[category])
+	}
+	if len(lists) == 0 {
+		if lists, err = s.fromRows(lists, sums); err != nil {
+			return fmt.Errorf("in the rows of product %s: %w", message.Quote(string(id)), err)
+		}
+	}
+	if len(lists) == 0 {
+		lists = append(lists, uint32(category.Overall))
+	}
+	c.lists = lists
+	p := rank.Product{ID: id, Key: key, Units: uint64(units), Lists: lists}
+	if r.Titles {
+		if p.Title = entry.Title; len(p.Title) == 0 {
+			p.Title = c.titles[string(id)].Text
+		}
+	}
+	c.chosen.Add(p)
+	return nil
+}

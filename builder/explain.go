@@ -1,0 +1,105 @@
+package builder
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+	"sort"
+	"strings"
+
+	"github.com/salesrank/salesrank/builder/internal/count"
+	"github.com/salesrank/salesrank/internal/rank"
+	"github.com/salesrank/salesrank/internal/score"
+)
+
+// Explain ranks the orders as [Rank] does, and explains the result for one product.
+func Explain(ctx context.Context, product string, inputs []string, opts RankOptions) (*Explanation, error) {
+	e := &Explanation{Product: product, asked: product}
+	_, err := start(ctx, inputs, opts, func(r *run) error {
+		placement, err := r.loadPlacement(ctx)
+		if err != nil {
+			return err
+		}
+		if err := r.read(ctx); err != nil {
+			return err
+		}
+		e.AsOf, e.rules, e.windowStart = r.AsOf, r.rules, score.Start(r.scale.First)
+		key, err := r.explainDays(ctx, e, r.family(e, placement))
+		if err != nil {
+			return err
+		}
+		ranked, err := r.rank(ctx, placement)
+		if err != nil {
+			return err
+		}
+		self := rank.Product{ID: []byte(e.Product), Key: key, Units: uint64(e.total.Units)}
+		for _, s := range ranked.Standings(self.ID) {
+			place := Place{Category: ranked.Categories[s.List], Rank: s.Rank, Above: string(s.Above.ID)}
+			if s.Rank > 1 {
+				place.Needs = r.unitsToPass(self, s.Above)
+			}
+			e.Places = append(e.Places, place)
+		}
+		slices.SortFunc(e.Places[min(1, len(e.Places)):], func(a, b Place) int {
+			return cmp.Or(cmp.Compare(a.Rank, b.Rank), strings.Compare(a.Category.ID, b.Category.ID))
+		})
+		return nil
+	})
+	return e, err
+}
+
+// family moves e from a variant to its parent, and returns the ids whose sales
+// count for it.
+func (r *run) family(e *Explanation, s *placement) map[string]bool {
+	if parent := s.catalog.Lookup([]byte(e.Product)).Parent; parent != nil {
+		e.Product = string(parent)
+	}
+	e.inactive, e.excluded = s.catalog.Lookup([]byte(e.Product)).Inactive, r.job.Batch.Exclude[e.Product]
+	family := map[string]bool{e.Product: !e.excluded}
+	if s.catalog.HasVariants() {
+		for id, entry := range s.catalog.All() {
+			if string(entry.Parent) == e.Product {
+				family[string(id)] = !r.job.Batch.Exclude[string(id)]
+				e.variants++
+			}
+		}
+	}
+	return family
+}
+
+// explainDays fills in e's days, total and score, and returns its key.
+func (r *run) explainDays(ctx context.Context, e *Explanation, family map[string]bool) (total score.Key, err error) {
+	for day := range r.days {
+		var amounts count.Amounts
+		var key score.Key
+		if err := r.counter.Tallies(ctx, day, 0, func(t *count.Tally) {
+			if family[string(t.Product)] {
+				amounts.Add(t.Amounts)
+				key = key.Add(r.scale.Weight(t.Hour).Times(t.Units))
+			}
+		}); err != nil {
+			return total, err
+		}
+		if amounts != (count.Amounts{}) || key != (score.Key{}) {
+			e.days = append(e.days, dayFigures{score.Start(day * 24), amounts, key.Float64() / r.scale.Divisor()})
+			e.total.Add(amounts)
+			total = total.Add(key)
+		}
+	}
+	e.Units, e.Score = e.total.Units, total.Float64()/r.scale.Divisor()
+	return total, nil
+}
+
+// unitsToPass returns the fewest units that, sold in the last hour, would have
+// put p before a product that is above it.
+func (r *run) unitsToPass(p, above rank.Product) int64 {
+	return int64(sort.Search(score.MaxUnits+1, func(n int) bool {
+		first := p.Key.Add(r.scale.Weight(r.scale.Last).Times(int64(n))).Compare(above.Key)
+		second := cmp.Compare(p.Units+uint64(n), above.Units)
+		if r.rules.Measure == score.Window {
+			first, second = second, first
+		}
+		return cmp.Or(first, second, bytes.Compare(above.ID, p.ID)) > 0
+	}))
+}

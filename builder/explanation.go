@@ -1,0 +1,107 @@
+package builder
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/salesrank/salesrank/builder/internal/count"
+	"github.com/salesrank/salesrank/internal/message"
+	"github.com/salesrank/salesrank/internal/score"
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+// An Explanation says how a product came by its ranks.
+type Explanation struct {
+	// Product is the parent, if a variant was asked for.
+	Product string
+	AsOf    time.Time
+	Units   int64
+	Score   float64
+	// Places holds the overall place, then the best first. It is empty if the
+	// product is not ranked.
+	Places []Place
+
+	asked              string
+	rules              score.Rules
+	windowStart        time.Time
+	variants           int
+	days               []dayFigures // on which it was ordered
+	total              count.Amounts
+	inactive, excluded bool
+}
+
+// dayFigures are what one UTC day's orders come to.
+type dayFigures struct {
+	Date time.Time
+	count.Amounts
+	Score float64 // its part of the score
+}
+
+// A Place is a product's rank in one list.
+type Place struct {
+	Category rankfile.Category
+	Rank     int
+	// Above is the product one place higher, and Needs how many more units, sold
+	// in the last hour, would have passed it. They are empty at rank 1.
+	Above string
+	Needs int64
+}
+
+// String returns the explanation for people, with the units of each day. The wording may change.
+func (e *Explanation) String() string {
+	w, printable := new(strings.Builder), message.Printable
+	if e.asked != e.Product {
+		fmt.Fprintf(w, "%s is a variant of %s, which is ranked in its place.\n", printable(e.asked), printable(e.Product))
+	}
+	fmt.Fprintf(w, "%s as of %s (%s)\n", printable(e.Product), e.AsOf.Format(time.RFC3339), e.rules)
+	if e.variants > 0 {
+		fmt.Fprintf(w, "The figures include its %s.\n", message.Count(e.variants, "variant"))
+	}
+
+	if len(e.days) > 0 {
+		days := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
+		row := func(name string, a count.Amounts, score float64) {
+			fmt.Fprintf(days, "%s\t%s\t%s\t%s\t%s\t%s\t\n", name, message.Number(a.Units+a.Retracted+a.Capped),
+				message.Number(a.Retracted), message.Number(a.Capped), message.Number(a.Units), strconv.FormatFloat(score, 'g', 7, 64))
+		}
+		fmt.Fprintln(days, "\nday (UTC)\tordered\trefunded\tcapped\tcounted\tscore\t")
+		for _, day := range e.days {
+			row(day.Date.Format(time.DateOnly), day.Amounts, day.Score)
+		}
+		row("total", e.total, e.Score)
+		_ = days.Flush() // as any other write to w
+	}
+
+	fmt.Fprintln(w)
+	if len(e.Places) == 0 {
+		fmt.Fprintf(w, "It has no rank: %s.\n", e.whyUnranked())
+	}
+	for _, p := range e.Places {
+		badge := rankfile.Badge{Category: p.Category.ID, Name: cmp.Or(p.Category.Name, p.Category.ID), Rank: p.Rank}
+		fmt.Fprintf(w, "%s (of %s)", printable(badge.String()), message.Number(p.Category.Size))
+		if p.Rank > 1 {
+			fmt.Fprintf(w, ": %s in the last hour would have passed #%s, %s",
+				message.Count(p.Needs, "more unit"), message.Number(p.Rank-1), printable(p.Above))
+		}
+		fmt.Fprintln(w)
+	}
+	return w.String()
+}
+
+func (e *Explanation) whyUnranked() string {
+	switch {
+	case e.excluded:
+		return "--exclude leaves it out"
+	case e.inactive:
+		return "the catalogue says that it is inactive"
+	case len(e.days) == 0:
+		return "no paid order since " + e.windowStart.Format(time.DateOnly) + " has this exact id"
+	case e.total.Units > 0 && e.total.Units < e.rules.MinUnits:
+		return fmt.Sprintf("it has fewer units than --min-units %d", e.rules.MinUnits)
+	}
+	return "its sales were taken back"
+}

@@ -1,0 +1,136 @@
+// Package catalog holds a shop's products: their categories, parents and titles,
+// and which of them are inactive.
+//
+// It reads plain tables and the product exports of Shopify, WooCommerce and
+// Magento. Products lie in byte arrays in the order of rankfile.Hash, at about
+// five bytes beside the id, so that a hundred million of them fit in memory and
+// cost the garbage collector nothing.
+package catalog
+
+import (
+	"iter"
+
+	"github.com/salesrank/salesrank/builder/internal/records"
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+// The first bits of a product's hash choose its shard, which is small enough to
+// be sorted in cache, and the next ones its bucket.
+const (
+	shardBits = records.Bits
+	shards    = 1 << shardBits
+)
+
+// Catalog is read-only and safe for concurrent use. A nil Catalog is empty.
+type Catalog struct {
+	shards     [shards]shard
+	categories []string
+	layouts    []string
+}
+
+type shard struct {
+	records  []byte
+	buckets  []uint32 // where each starts in records, and where the last ends
+	products int
+	variants int
+}
+
+// shardOf splits a hash into a shard's number and the order within that shard.
+func shardOf(hash uint64) (number int, order uint32) {
+	return records.PartitionOf(hash), uint32(hash >> (32 - shardBits))
+}
+
+func bucketOf(order uint32, buckets int) int { return int(uint64(order) * uint64(buckets) >> 32) }
+
+// Entry is what the catalogue says of one product. Its slices must not be changed.
+type Entry struct {
+	Known bool
+	// Parent is set for a variant. A variant's categories are on its parent,
+	// and only the parent can be inactive.
+	Parent   []byte
+	Inactive bool
+	Title    []byte
+
+	categories []byte // uvarints
+}
+
+// AppendCategories appends the product's indexes into Catalog.Categories.
+func (e Entry) AppendCategories(dst []uint32) []uint32 {
+	for rest := e.categories; len(rest) > 0; {
+		var category uint64
+		category, rest = records.CutNumber(rest)
+		dst = append(dst, uint32(category))
+	}
+	return dst
+}
+
+// Lookup costs two cache misses and no allocation. Calls in ascending order of
+// hash read memory in sequence.
+func (c *Catalog) Lookup(id []byte) Entry {
+	if c == nil {
+		return Entry{}
+	}
+	number, order := shardOf(rankfile.Hash(id))
+	s := &c.shards[number]
+	if s.products == 0 {
+		return Entry{}
+	}
+	bucket := bucketOf(order, len(s.buckets)-1)
+	var r record
+	for rest := s.records[s.buckets[bucket]:s.buckets[bucket+1]]; len(rest) > 0; {
+		if rest = r.decode(rest); string(r.id) == string(id) {
+			return r.entry()
+		}
+	}
+	return Entry{}
+}
+
+// All yields every product, variants included.
+func (c *Catalog) All() iter.Seq2[[]byte, Entry] {
+	return func(yield func([]byte, Entry) bool) {
+		var r record
+		for i := 0; c != nil && i < shards; i++ {
+			for rest := c.shards[i].records; len(rest) > 0; {
+				if rest = r.decode(rest); !yield(r.id, r.entry()) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Len returns the number of products, variants included.
+func (c *Catalog) Len() (n int) {
+	for i := 0; c != nil && i < shards; i++ {
+		n += c.shards[i].products
+	}
+	return n
+}
+
+// Variants returns the number of products that have a parent.
+func (c *Catalog) Variants() (n int) {
+	for i := 0; c != nil && i < shards; i++ {
+		n += c.shards[i].variants
+	}
+	return n
+}
+
+// HasVariants reports whether any product has a parent.
+func (c *Catalog) HasVariants() bool { return c.Variants() > 0 }
+
+// Categories returns each path or id that the catalogue names, as it is
+// written there and in no fixed order.
+func (c *Catalog) Categories() []string {
+	if c == nil {
+		return nil
+	}
+	return c.categories
+}
+
+// Layouts says, for each kind of file that was read, which column was read as what.
+func (c *Catalog) Layouts() []string {
+	if c == nil {
+		return nil
+	}
+	return c.layouts
+}

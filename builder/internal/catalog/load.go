@@ -1,0 +1,263 @@
+package catalog
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/salesrank/salesrank/builder/internal/records"
+	"github.com/salesrank/salesrank/internal/message"
+	"github.com/salesrank/salesrank/internal/table"
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+// Options says how to read a catalogue.
+type Options struct {
+	// Columns gives a header for a field's name, or "" to leave the field unread.
+	Columns map[string]string
+	// Titles keeps the products' titles, which may take more memory than all the rest.
+	Titles bool
+	// Encoding is as in table.Schema.
+	Encoding string
+}
+
+// Check refuses a field that does not exist.
+func (o Options) Check() error { return forCatalog(table.CheckColumns(o.Columns, newSchema(nil))) }
+
+// forCatalog makes an error of package table name the catalogue's own flag.
+func forCatalog(err error) error {
+	if err == nil || !strings.Contains(err.Error(), "--column") {
+		return err
+	}
+	return errors.New(strings.ReplaceAll(err.Error(), "--column", "--catalog-column"))
+}
+
+// Load reads the files and directories that paths name as one catalogue, on
+// every core. With no paths it returns nil.
+func Load(ctx context.Context, paths []string, options Options) (*Catalog, error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	if err := options.Check(); err != nil {
+		return nil, err
+	}
+	files, err := table.Find(paths...)
+	if err != nil {
+		return nil, err
+	}
+	files, remove, err := table.Spool(files) // for locate
+	if err != nil {
+		return nil, err
+	}
+	defer remove()
+	l := &loader{schema: newSchema(options.Columns), titles: options.Titles, numbers: map[string]uint32{}, catalog: new(Catalog)}
+	l.schema.Encoding = options.Encoding
+	const mostWorkers = 16 // each keeps a chunk open for every shard
+	facts, writers := new(records.Partitions), make([]factWriter, min(runtime.GOMAXPROCS(0), mostWorkers))
+	sinks := make([]sink, len(writers))
+	for i := range writers {
+		writers[i].Writer = facts.NewWriter()
+		sinks[i] = func(f *fact, _ *table.Row) { writers[i].add(f) }
+	}
+	if err := l.read(ctx, files, sinks); err != nil {
+		return nil, forCatalog(err)
+	}
+	for i := range writers {
+		writers[i].flush()
+	}
+	err = l.catalog.index(ctx, facts)
+	if conflict, ok := errors.AsType[*parentError](err); ok {
+		return nil, fmt.Errorf("%s: %w", l.locate(ctx, files, conflict), err)
+	} else if err != nil {
+		return nil, err
+	}
+	if l.catalog.Len() == 0 {
+		return nil, fmt.Errorf("the catalogue %s has no products", strings.Join(paths, ", "))
+	}
+	slices.Sort(l.catalog.layouts)
+	return l.catalog, nil
+}
+
+// A sink takes a fact, and the row that states it.
+type sink func(*fact, *table.Row)
+
+type loader struct {
+	schema *table.Schema
+	titles bool
+
+	mu      sync.Mutex
+	catalog *Catalog
+	numbers map[string]uint32 // indexes into catalog.categories
+}
+
+// read runs a worker for each sink.
+func (l *loader) read(ctx context.Context, files []table.File, sinks []sink) error {
+	workers := make([]*worker, len(sinks))
+	for i, sink := range sinks {
+		workers[i] = &worker{loader: l, sink: sink}
+	}
+	var shopify shopifyProducts
+	err := table.Scan(ctx, files, l.schema, len(workers), func(i int, block *table.Block) error {
+		w := workers[i]
+		if w.table != block.Table {
+			w.table, w.platform = block.Table, platformOf(&block.Table.Mapping)
+			l.describe(w)
+		}
+		for {
+			row, err := block.Next()
+			if err == io.EOF { //nolint:errorlint // never wrapped, and this runs for each row
+				return nil
+			} else if err != nil {
+				return err
+			}
+			switch w.platform {
+			case plain:
+				err = w.readPlain(row)
+			case shopifyExport:
+				err = w.readShopify(row, &shopify)
+			case wooCommerceExport:
+				err = w.readWooCommerce(row)
+			case magentoExport:
+				err = w.readMagento(row)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	})
+	shopify.emitAliases(sinks[0])
+	return err
+}
+
+func (l *loader) describe(w *worker) {
+	layout := w.platform.describe(&w.table.Mapping)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !slices.Contains(l.catalog.layouts, layout) {
+		l.catalog.layouts = append(l.catalog.layouts, layout)
+	}
+}
+
+// locate reads the files again for the rows behind a conflict, since records do
+// not spend memory on where they came from. It names the files if it cannot.
+func (l *loader) locate(ctx context.Context, files []table.File, conflict *parentError) string {
+	var places [2]string
+	find := func(f *fact, row *table.Row) {
+		side := 0
+		switch id, parent := string(f.id), string(f.parent); {
+		case row == nil:
+			return
+		case id == conflict.product && parent == conflict.parent:
+		case id == conflict.product && parent == conflict.other && parent != "", conflict.other == "" && parent == conflict.product:
+			side = 1
+		default:
+			return
+		}
+		if places[side] == "" {
+			places[side] = fmt.Sprintf("%s:%d", row.Table.File.Name(), row.Line)
+		}
+	}
+	if l.read(ctx, files, []sink{find}) != nil {
+		return files[0].Name()
+	}
+	slices.Sort(places[:])
+	return places[0] + " and " + places[1]
+}
+
+// A worker turns rows into facts.
+type worker struct {
+	*loader
+	sink     sink
+	table    *table.Table
+	platform platform
+
+	numbers    numbering // its own copy, which needs no lock
+	categories []uint32  // of the row at hand
+	path       []byte
+	fact       fact
+}
+
+// addCategory adds a path or an id to those of the row at hand.
+func (w *worker) addCategory(row *table.Row, category []byte) error {
+	if category = bytes.TrimSpace(category); len(category) == 0 {
+		return nil
+	}
+	number, ok := w.numbers.get(category)
+	if !ok {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if number, ok = w.loader.numbers[string(category)]; !ok {
+			if err := checkCategory(category, len(w.catalog.categories)); err != nil {
+				return row.Errorf(fieldCategory, "%v", err)
+			}
+			number = uint32(len(w.catalog.categories))
+			w.catalog.categories = append(w.catalog.categories, string(category))
+			w.loader.numbers[w.catalog.categories[number]] = number
+		}
+		w.numbers.add(category, number)
+	}
+	w.categories = append(w.categories, number)
+	return nil
+}
+
+func checkCategory(category []byte, others int) error {
+	switch {
+	case others == rankfile.MaxCategories:
+		return fmt.Errorf("more than the limit of %d categories; is this the right column?", rankfile.MaxCategories)
+	case len(category) > rankfile.MaxTextBytes:
+		return fmt.Errorf("longer than the limit of %d bytes", rankfile.MaxTextBytes)
+	case bytes.Count(category, []byte(">")) >= rankfile.MaxDepth:
+		return fmt.Errorf("deeper than the limit of %d levels", rankfile.MaxDepth)
+	case !utf8.Valid(category):
+		return errors.New("not UTF-8 text")
+	}
+	return nil
+}
+
+// emit states a product with the categories added since the last call. Those
+// of a variant go straight to its parent.
+func (w *worker) emit(row *table.Row, id, parent, title []byte, active bool) error {
+	categories := w.categories
+	w.categories = categories[:0]
+	if len(id) == 0 {
+		return row.Errorf(fieldProduct, "the row has no product")
+	}
+	if err := checkID(row, id); err != nil {
+		return err
+	}
+	f := &w.fact
+	f.id, f.parent, f.title, f.categories, f.flags = id, nil, nil, categories, 0
+	if len(parent) > 0 && !bytes.Equal(id, parent) {
+		if err := checkID(row, parent); err != nil {
+			return err
+		}
+		f.parent, f.categories = parent, nil
+		w.sink(f, row)
+		f.id, f.parent, f.categories, f.flags = parent, nil, categories, isParent
+	} else {
+		if !active {
+			f.flags = inactive
+		}
+		if w.titles {
+			f.title = table.CleanTitle(title)
+		}
+	}
+	w.sink(f, row)
+	return nil
+}
+
+func checkID(row *table.Row, id []byte) error {
+	if len(id) > rankfile.MaxTextBytes {
+		return row.Errorf(-1, "the id %s is longer than the limit of %d bytes", message.Quote(string(id)), rankfile.MaxTextBytes)
+	} else if !utf8.Valid(id) {
+		return row.Errorf(-1, "the id %s is not UTF-8 text", message.Quote(string(id)))
+	}
+	return nil
+}

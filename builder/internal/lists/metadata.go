@@ -1,0 +1,122 @@
+package lists
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/salesrank/salesrank/builder/internal/catalog"
+	"github.com/salesrank/salesrank/internal/category"
+	"github.com/salesrank/salesrank/internal/disk"
+)
+
+// MetadataFile is the name of the [Metadata] beside a set of lists.
+const MetadataFile = "_salesrank.json"
+
+const metadataFormat = 1
+
+// Metadata gives what rows cannot. Every field is optional.
+type Metadata struct {
+	Format     int        `json:"format"`
+	AsOf       time.Time  `json:"as_of,omitzero"`
+	Name       string     `json:"name,omitempty"`
+	Rules      string     `json:"rules,omitempty"`
+	Titles     bool       `json:"titles,omitempty"`     // as if [Options.Titles] were set
+	Divisor    float64    `json:"divisor,omitempty"`    // a score is a key divided by this
+	Categories []Category `json:"categories,omitempty"` // they exist even with no rows
+}
+
+// Category defines a category's id.
+type Category struct {
+	ID     string `json:"id"`
+	Name   string `json:"name,omitempty"`
+	Parent string `json:"parent,omitempty"`
+}
+
+// Write puts the metadata in the directory of its lists.
+func (m Metadata) Write(dir string) error {
+	m.Format = metadataFormat
+	return disk.Write(filepath.Join(dir, MetadataFile), 0o644, func(w io.Writer) error {
+		encoder := json.NewEncoder(w)
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(m)
+	})
+}
+
+func readMetadata(path string) (m Metadata, err error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return m, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff"))))
+	decoder.DisallowUnknownFields() // a misspelt divisor would make every score wrong
+	err = decoder.Decode(&m)
+	if m.Format > metadataFormat {
+		return m, fmt.Errorf("%s is in format %d, and this program reads up to %d; upgrade it", path, m.Format, metadataFormat)
+	} else if err != nil {
+		return m, fmt.Errorf("%s: %w", path, err)
+	}
+	return m, nil
+}
+
+// findMetadata looks in the directories that were named, and beside each file
+// or its name=value folders.
+func (b *build) findMetadata(paths []string) (found Metadata, err error) {
+	var dirs []string
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			dirs = append(dirs, filepath.Clean(path))
+		}
+	}
+	for _, file := range b.files {
+		if file.Size == 0 { // a pipe is beside nothing
+			continue
+		}
+		dir := filepath.Dir(file.Path)
+		for ; strings.Contains(filepath.Base(dir), "="); dir = filepath.Dir(dir) {
+			dirs = append(dirs, dir)
+		}
+		dirs = append(dirs, dir)
+	}
+	slices.Sort(dirs)
+	for _, dir := range slices.Compact(dirs) {
+		path := filepath.Join(dir, MetadataFile)
+		switch m, err := readMetadata(path); {
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			return found, err
+		case b.summary.Metadata == "":
+			found, b.summary.Metadata = m, path
+		case !reflect.DeepEqual(m, found):
+			return found, fmt.Errorf("%s and %s differ, so the lists are not of one ranking; build one directory", b.summary.Metadata, path)
+		}
+	}
+	return found, nil
+}
+
+// loadTree returns the categories of --categories, and the metadata's others.
+func (b *build) loadTree(m Metadata) (*category.Tree, error) {
+	definitions, err := catalog.ReadTree(b.Categories, b.Encoding)
+	if err != nil {
+		return nil, err
+	}
+	defined := make(map[string]bool, len(definitions))
+	for _, d := range definitions {
+		defined[d.ID] = true
+	}
+	for _, c := range m.Categories {
+		if !defined[c.ID] {
+			definitions = append(definitions, category.Definition{ID: c.ID, Name: c.Name, Parent: c.Parent, Where: b.summary.Metadata})
+		}
+	}
+	return category.Define(definitions)
+}

@@ -1,0 +1,340 @@
+package lists
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"unicode/utf8"
+
+	"github.com/salesrank/salesrank/internal/category"
+	"github.com/salesrank/salesrank/internal/score"
+	"github.com/salesrank/salesrank/internal/table"
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+const (
+	fieldCategory = iota
+	fieldProduct
+	fieldRank
+	fieldKey
+	fieldScore
+	fieldUnits
+	fieldCategoryName
+	fieldTitle
+)
+
+func (o *Options) schema() *table.Schema {
+	return &table.Schema{
+		Fields: []table.Field{
+			fieldCategory:     {Name: "category", Headers: []string{"category_id", "category_path", "category_code", "list", "department", "category_name"}},
+			fieldProduct:      {Name: "product", Headers: []string{"product_id", "asin", "sku", "product_sku", "product_code", "item_id", "item", "stock_code", "isbn", "id"}, Required: true},
+			fieldRank:         {Name: "rank", Headers: []string{"sales_rank", "category_rank", "best_sellers_rank", "bsr", "ranking", "position", "place"}},
+			fieldKey:          {Name: "key"},
+			fieldScore:        {Name: "score", Headers: []string{"sales_score"}},
+			fieldUnits:        {Name: "units", Headers: []string{"units_sold", "quantity_sold"}},
+			fieldCategoryName: {Name: "category_name"},
+			fieldTitle:        {Name: "title", Headers: []string{"product_title", "product_name", "name"}, Required: o.Titles},
+		},
+		Columns:  o.Columns,
+		Encoding: o.Encoding,
+		Refine: func(m *table.Mapping) error {
+			if _, chosen := o.Columns["category"]; !m.Has(fieldCategory) && !chosen && m.Has(fieldProduct) {
+				return fmt.Errorf("%w, or build one overall list with --column category=", m.Missing(fieldCategory))
+			}
+			if m.Has(fieldKey) {
+				m.Set(fieldScore, -1)
+			}
+			if !o.Titles {
+				m.Columns[fieldTitle] = -1
+			}
+			return nil
+		},
+	}
+}
+
+// order says what ranks a list's rows.
+type order uint8
+
+const (
+	byRank order = iota
+	byScore
+	byRow
+)
+
+func (o order) String() string { return [...]string{"ranks", "scores", "neither ranks nor scores"}[o] }
+
+// list is what the rows say of one category.
+type list struct {
+	size     uint64
+	lastRank uint64
+	order    order
+	file     uint32 // one that has rows of it
+	name     string // as last seen in a row
+}
+
+// reader parses rows into the partitions on one goroutine.
+type reader struct {
+	*build
+	rowWriter
+	treeMu *sync.Mutex
+
+	nodes    map[string]category.Node // by cell
+	lastCell []byte                   // lists mostly come one after another
+	lastNode category.Node
+	lists    []list // by node: this reader's share
+	layouts  map[string]bool
+	seen     has
+}
+
+// read fills b.rows and b.lists, and returns which values any row had.
+func (b *build) read(ctx context.Context) (seen has, err error) {
+	var (
+		treeMu     sync.Mutex
+		done       atomic.Int64
+		total      int64
+		readers    = make([]*reader, b.workers)
+		allLayouts = map[string]bool{}
+	)
+	for _, file := range b.files {
+		total += file.Size
+	}
+	for i := range readers {
+		readers[i] = &reader{build: b, rowWriter: rowWriter{Writer: b.rows.NewWriter()}, treeMu: &treeMu, nodes: map[string]category.Node{}, layouts: map[string]bool{}}
+	}
+	err = table.Scan(ctx, b.files, b.schema(), b.workers, func(worker int, block *table.Block) error {
+		b.Progress("reading", done.Add(block.Size), total)
+		return readers[worker].readBlock(block)
+	})
+	if err != nil {
+		return 0, err
+	}
+	b.lists = make([]list, 1)
+	for _, r := range readers {
+		if err := r.Flush(); err != nil {
+			return 0, err
+		}
+		for node, l := range r.lists {
+			if err := b.count(&b.lists, category.Node(node), l); err != nil {
+				return 0, err
+			}
+			b.summary.Rows += int64(l.size)
+		}
+		maps.Copy(allLayouts, r.layouts)
+		seen |= r.seen
+	}
+	b.summary.Files, b.summary.Layouts = len(b.files), slices.Sorted(maps.Keys(allLayouts))
+	if seen&hasKey != 0 && seen&hasScore != 0 {
+		return 0, errors.New("some rows have keys and others scores, which cannot be compared; read one kind with --column key= or --column score=")
+	}
+	return seen, nil
+}
+
+// count adds more rows to a list.
+func (b *build) count(lists *[]list, node category.Node, more list) error {
+	if missing := int(node) + 1 - len(*lists); missing > 0 {
+		*lists = append(*lists, make([]list, missing)...)
+	}
+	l := &(*lists)[node]
+	if l.size == 0 {
+		l.order, l.file = more.order, more.file
+	} else if more.size > 0 && more.order != l.order {
+		return fmt.Errorf("one list has %s in %s and %s in %s; give its files the same columns",
+			l.order, b.files[l.file].Name(), more.order, b.files[more.file].Name())
+	}
+	l.size, l.lastRank = l.size+more.size, max(l.lastRank, more.lastRank)
+	return nil
+}
+
+func (r *reader) readBlock(block *table.Block) error {
+	t := block.Table
+	r.layouts[t.String()] = true
+	one := list{size: 1, order: byRow, file: uint32(block.Index)}
+	if t.Has(fieldRank) {
+		one.order = byRank
+	} else if t.Has(fieldScore) || t.Has(fieldKey) {
+		one.order = byScore
+	}
+	for {
+		in, err := block.Next()
+		if err != nil {
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
+			return err
+		}
+		out := row{origin: origin{one.file, uint64(in.Line)}}
+		if err := r.parse(in, &out, one.order); err != nil {
+			return err
+		}
+		one.lastRank = out.rank
+		if err := r.count(&r.lists, out.node, one); err != nil {
+			return err
+		}
+		if name := in.Cells[fieldCategoryName]; len(name) > 0 && string(name) != r.lists[out.node].name {
+			if err := r.rename(out.node, string(name)); err != nil {
+				return in.Errorf(fieldCategoryName, "%v", err)
+			}
+		}
+		if err := r.add(&out); err != nil {
+			return err
+		}
+		r.seen |= out.has
+	}
+}
+
+func (r *reader) parse(in *table.Row, out *row, order order) (err error) {
+	if out.product = in.Cells[fieldProduct]; len(out.product) == 0 {
+		return in.Errorf(-1, "the row has no product")
+	}
+	if err := checkText(in, fieldProduct); err != nil {
+		return err
+	}
+	if out.node, err = r.category(in); err != nil {
+		return err
+	}
+	if order == byRank {
+		if out.rank, err = r.rank(in); err != nil {
+			return err
+		}
+	}
+	if order == byScore || !r.OmitSales {
+		if err := parseSales(in, &out.sales); err != nil {
+			return err
+		}
+	}
+	if order == byScore && out.has&(hasScore|hasKey) == 0 {
+		return in.Errorf(-1, "the row has no score, and there is no rank column to order it")
+	}
+	if title := in.Cells[fieldTitle]; len(title) > 0 {
+		out.title, out.has = title, out.has|hasTitle
+		return checkText(in, fieldTitle)
+	}
+	return nil
+}
+
+func checkText(in *table.Row, field int) error {
+	if text := in.Cells[field]; len(text) > rankfile.MaxTextBytes {
+		return in.Errorf(field, "it has %d bytes, and the limit is %d", len(text), rankfile.MaxTextBytes)
+	} else if !utf8.Valid(text) {
+		return in.Errorf(field, "it is not UTF-8")
+	}
+	return nil
+}
+
+func (r *reader) category(in *table.Row) (category.Node, error) {
+	cell := in.Cells[fieldCategory]
+	switch {
+	case len(cell) == 0 && in.Table.Has(fieldCategory):
+		return 0, in.Errorf(-1, "the row has no category; the whole shop's list is %q", rankfile.Overall)
+	case len(cell) == 0:
+		return category.Overall, nil
+	case bytes.Equal(cell, r.lastCell):
+		return r.lastNode, nil
+	}
+	known, ok := r.nodes[string(cell)]
+	if !ok {
+		r.treeMu.Lock()
+		defer r.treeMu.Unlock()
+		var err error
+		if known, err = r.tree.Add(string(cell)); err != nil {
+			return 0, in.Errorf(fieldCategory, "%v", err)
+		}
+		r.nodes[string(cell)] = known
+	}
+	r.lastCell, r.lastNode = append(r.lastCell[:0], cell...), known
+	return known, nil
+}
+
+func (r *reader) rename(node category.Node, name string) error {
+	r.treeMu.Lock()
+	defer r.treeMu.Unlock()
+	r.lists[node].name = name
+	return r.tree.Rename(node, name)
+}
+
+func (r *reader) rank(in *table.Row) (uint64, error) {
+	cell := in.Cells[fieldRank]
+	if len(cell) == 0 {
+		return 0, in.Errorf(-1, "the row has no rank")
+	} else if cell[0] == '#' {
+		in.Cells[fieldRank] = cell[1:]
+	}
+	switch rank, err := in.Int(fieldRank); {
+	case err != nil:
+		return 0, err
+	case rank < 0:
+		return 0, in.Errorf(fieldRank, "ranks count from 1")
+	case rank == 0 && !r.Renumber:
+		return 0, in.Errorf(fieldRank, "ranks count from 1; --renumber makes them")
+	case rank > rankfile.MaxProducts && !r.Renumber:
+		return 0, in.Errorf(fieldRank, "the limit is %d products; --renumber closes holes", rankfile.MaxProducts)
+	default:
+		return uint64(rank), nil
+	}
+}
+
+func parseSales(in *table.Row, s *sales) error {
+	if cell := in.Cells[fieldKey]; !missing(cell) {
+		key, ok := parseKey(cell)
+		if !ok {
+			return in.Errorf(fieldKey, "a key is a whole number of up to 38 digits; if this column is something else, give --column key=")
+		}
+		s.key, s.has = key, hasKey
+	} else if !missing(in.Cells[fieldScore]) {
+		score, err := in.Float(fieldScore)
+		if err != nil {
+			return err
+		} else if math.Abs(score) > math.MaxFloat32 {
+			return in.Errorf(fieldScore, "the limit is %.1e", math.MaxFloat32)
+		}
+		s.key.Lo, s.has = math.Float64bits(score+0), hasScore // -0 + 0 is 0
+	}
+	if !missing(in.Cells[fieldUnits]) {
+		units, err := in.Int(fieldUnits)
+		if err != nil {
+			return err
+		} else if units < 0 || units > rankfile.MaxUnits {
+			return in.Errorf(fieldUnits, "units are from 0 to %d; to leave them out, give --column units=", int64(rankfile.MaxUnits))
+		}
+		s.units, s.has = uint64(units), s.has|hasUnits
+	}
+	return nil
+}
+
+// missing knows how databases and spreadsheets spell "no figure".
+func missing(cell []byte) bool {
+	if len(cell) == 0 || len(cell) > 4 || cell[0]-'0' <= 9 {
+		return len(cell) == 0
+	}
+	switch string(bytes.ToLower(cell)) {
+	case "-", `\n`, "na", "n/a", "#n/a", "nan", "null", "none":
+		return true
+	}
+	return false
+}
+
+func parseKey(cell []byte) (key score.Key, ok bool) {
+	digits, fraction, _ := bytes.Cut(cell, []byte("."))
+	if len(digits) == 0 || len(digits) > 38 || len(bytes.Trim(fraction, "0")) > 0 {
+		return key, false
+	}
+	for len(digits) > 0 {
+		part, scale := uint64(0), int64(1)
+		n := min(len(digits), 18)
+		for _, c := range digits[:n] {
+			if c-'0' > 9 {
+				return key, false
+			}
+			part, scale = part*10+uint64(c-'0'), scale*10
+		}
+		key, digits = key.Times(scale).Add(score.Key{Lo: part}), digits[n:]
+	}
+	return key, true
+}

@@ -1,0 +1,114 @@
+package lists
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math"
+
+	"github.com/salesrank/salesrank/builder/internal/records"
+	"github.com/salesrank/salesrank/internal/category"
+	"github.com/salesrank/salesrank/internal/score"
+)
+
+// row is one line of a list, as it is kept between reading and writing.
+type row struct {
+	product []byte
+	title   []byte
+	node    category.Node
+	rank    uint64
+	origin  origin
+	sales
+}
+
+// origin is a row's place in the input.
+type origin struct {
+	file uint32
+	line uint64
+}
+
+func (o origin) compare(p origin) int {
+	return cmp.Or(cmp.Compare(o.file, p.file), cmp.Compare(o.line, p.line))
+}
+
+// sales holds a row's figures. Those that it lacks are zero.
+type sales struct {
+	has   has
+	key   score.Key // with hasScore, Lo is the bits of a float64
+	units uint64
+}
+
+// has says which optional values a row has.
+type has uint8
+
+const (
+	hasScore has = 1 << iota
+	hasKey
+	hasUnits
+	hasTitle
+)
+
+func (s *sales) score() float64 {
+	if s.has&hasKey != 0 {
+		return s.key.Float64()
+	}
+	return math.Float64frombits(s.key.Lo)
+}
+
+// stored returns what a rankfile keeps of the score or key.
+func (s *sales) stored() float32 {
+	if s.has&hasKey != 0 {
+		return s.key.Float32()
+	}
+	return float32(s.score())
+}
+
+// appendTo encodes the row in 10 to 25 bytes more than its product's id.
+func (r *row) appendTo(b []byte) []byte {
+	b = append(records.AppendText(b, r.product), byte(r.has))
+	b = binary.AppendUvarint(b, uint64(r.node))
+	b = binary.AppendUvarint(b, r.rank)
+	b = binary.AppendUvarint(b, uint64(r.origin.file))
+	b = binary.AppendUvarint(b, r.origin.line)
+	if r.has&(hasScore|hasKey) != 0 {
+		b = binary.LittleEndian.AppendUint64(b, r.key.Lo)
+	}
+	if r.has&hasKey != 0 {
+		b = binary.AppendUvarint(b, r.key.Hi)
+	}
+	if r.has&hasUnits != 0 {
+		b = binary.AppendUvarint(b, r.units)
+	}
+	if r.has&hasTitle != 0 {
+		b = records.AppendText(b, r.title)
+	}
+	return b
+}
+
+func productOf(record []byte) []byte {
+	product, _ := records.CutText(record)
+	return product
+}
+
+// decode reads a row, whose texts then point into b.
+func (r *row) decode(b []byte) {
+	var node, file uint64
+	r.product, b = records.CutText(b)
+	r.sales, r.title = sales{has: has(b[0])}, nil
+	node, b = records.CutNumber(b[1:])
+	r.rank, b = records.CutNumber(b)
+	file, b = records.CutNumber(b)
+	r.origin.line, b = records.CutNumber(b)
+	r.node, r.origin.file = category.Node(node), uint32(file)
+	if r.has&(hasScore|hasKey) != 0 {
+		r.key.Lo, b = binary.LittleEndian.Uint64(b), b[8:]
+	}
+	if r.has&hasKey != 0 {
+		r.key.Hi, b = records.CutNumber(b)
+	}
+	if r.has&hasUnits != 0 {
+		r.units, b = records.CutNumber(b)
+	}
+	if r.has&hasTitle != 0 {
+		r.title, _ = records.CutText(b)
+	}
+}

@@ -1,0 +1,83 @@
+package orders
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Source is somewhere that rows come from.
+type Source interface {
+	// Read gives the feed the rows that its Positions does not cover, and moves
+	// Positions past them.
+	Read(ctx context.Context, f *Feed) error
+}
+
+// Sources returns the sources that inputs name. Files, folders and "-" are one
+// source, since a file may be a copy of any other.
+func Sources(inputs []string, kafka Kafka) (sources []Source) {
+	var paths fileSource
+	for _, input := range inputs {
+		if strings.HasPrefix(input, kafkaScheme) {
+			sources = append(sources, topicSource{input, kafka})
+		} else {
+			paths = append(paths, input)
+		}
+	}
+	if len(paths) > 0 {
+		sources = slices.Insert(sources, 0, Source(paths))
+	}
+	return sources
+}
+
+// A Feed reads the sources of one run.
+type Feed struct {
+	Reader    *Reader
+	Sources   []Source
+	Positions *Positions
+	// Follow says that Positions will be kept for a later run, so a last line
+	// that is half written can wait.
+	Follow bool
+
+	// Row is given each new row, with the number of its source.
+	Row func(source int64, row *Row) error
+	// Checkpoint is called whenever Positions covers exactly the rows given so far.
+	Checkpoint func() error
+	// Progress is told how many of the files' bytes are done.
+	Progress func(done, total int64)
+
+	Report Report
+}
+
+// A Report says what a Feed met.
+type Report struct {
+	Read      int      // files and topics
+	Unchanged int      // files that an earlier run has read
+	Identical int      // files with the same bytes as another
+	Passed    int64    // rows that the Reader gave again, on the way to new ones
+	Notes     []string // sentences for the user
+}
+
+func (r *Report) notef(format string, args ...any) {
+	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
+}
+
+// Read reads what is new in each source.
+func (f *Feed) Read(ctx context.Context) error {
+	for _, source := range f.Sources {
+		if err := source.Read(ctx, f); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// yieldFrom returns the function that passes on a source's rows.
+func (f *Feed) yieldFrom(s *Input) func(*Row) error {
+	return func(row *Row) error {
+		s.Counted = s.Counted || row.Counted()
+		s.Newest = max(s.Newest, row.Time, row.Hour*3600)
+		return f.Row(s.Number, row)
+	}
+}

@@ -1,0 +1,62 @@
+// Package orders reads orders as shops export them, and yields each clean row once.
+//
+// A [Feed] reads each [Source] and keeps [Positions], which say how far it has
+// been read. A ledger stores them with its counts, so that the next run reads
+// only what is new.
+//
+// A [Reader] finds the columns, fills in what an export leaves to an order's first row,
+// reads times and sorts states into kinds. It applies none of the counting
+// rules: duplicates, refunds and caps are left to its caller.
+package orders
+
+// Kind is what a row's state means for a ranking.
+type Kind uint8
+
+// The kinds of state.
+const (
+	Sale       Kind = iota // paid, shipped...
+	Retraction             // cancelled, refunded...
+	Unpaid                 // pending, failed...; never counts
+)
+
+func (k Kind) String() string { return [...]string{"sale", "retraction", "unpaid"}[k] }
+
+// MaxQuantity bounds the size of a row's quantity, so that sums cannot overflow.
+const MaxQuantity = 1 << 32
+
+// Row is one line of an order, or one row of counted units. The Row and its
+// byte slices are reused once the function that was given it returns.
+type Row struct {
+	// Product is empty only in a retraction of a whole order, which has All set.
+	Product []byte
+	// Order, Line, Buyer and Title are empty where the input has none.
+	Order, Line, Buyer, Title []byte
+	// Category holds paths or ids, separated by "|". Several columns are
+	// already joined into one path.
+	Category []byte
+
+	// Time is in seconds since 1970.
+	Time int64
+	// Hour is where counted units land, in hours since 1970: the row's
+	// original_hour, or else the hour of Time.
+	Hour int64
+	// Quantity may be negative or zero. It is 0 when All is set.
+	Quantity int64
+	// All marks a retraction that names no quantity.
+	All bool
+
+	// State is in one spelling for each state, such as "paid" or "on hold".
+	State string
+	Kind  Kind
+
+	// Implied marks a second Row made from the same line of input: the
+	// retraction that a "Cancelled at" time stands for.
+	Implied bool
+
+	// File and FileLine say where the row is, for messages.
+	File     string
+	FileLine int64
+}
+
+// Counted reports whether the row holds counted units, which are only summed.
+func (r *Row) Counted() bool { return len(r.Order) == 0 && len(r.Buyer) == 0 }

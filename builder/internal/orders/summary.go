@@ -1,0 +1,128 @@
+package orders
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/salesrank/salesrank/internal/message"
+	"github.com/salesrank/salesrank/internal/table"
+)
+
+// Summary accounts for what a Reader has read. Every row that is neither
+// excluded nor skipped was yielded, once if Implied rows are not counted.
+type Summary struct {
+	Rows, Excluded, Skipped int64
+	// Bad has the reason for each skipped row, by file and line.
+	Bad     []error
+	Layouts []Layout
+	// Notes are sentences about what was decided from the input.
+	Notes []string
+}
+
+// Layout says which column was read as what.
+type Layout struct {
+	Columns string // such as "product=StockCode time=InvoiceDate"
+	File    string // the first, by name, that has these columns
+	Files   int
+}
+
+func (l Layout) String() string {
+	switch l.Files {
+	case 1:
+		return fmt.Sprintf("%s: %s", l.File, l.Columns)
+	case 2:
+		return fmt.Sprintf("%s and 1 more file: %s", l.File, l.Columns)
+	}
+	return fmt.Sprintf("%s and %d more files: %s", l.File, l.Files-1, l.Columns)
+}
+
+// Summary does not depend on the order in which files were read.
+func (r *Reader) Summary() Summary {
+	r.mu.Lock()
+	s := r.summary
+	s.Bad, s.Layouts, s.Notes = slices.Clone(s.Bad), slices.Clone(s.Layouts), slices.Clone(s.Notes)
+	r.mu.Unlock()
+	if note := r.order.note(); note != "" {
+		s.Notes = append(s.Notes, note)
+	}
+	slices.Sort(s.Notes)
+	slices.SortFunc(s.Layouts, func(a, b Layout) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Columns, b.Columns))
+	})
+	slices.SortFunc(s.Bad, func(a, b error) int {
+		x, _ := errors.AsType[*table.RowError](a)
+		y, _ := errors.AsType[*table.RowError](b)
+		return cmp.Or(cmp.Compare(x.File, y.File), cmp.Compare(x.Line, y.Line))
+	})
+	return s
+}
+
+// tally is one file's part of the Summary.
+type tally struct{ rows, excluded, named int64 }
+
+func (r *Reader) account(t *tally) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.summary.Rows += t.rows
+	r.summary.Excluded += t.excluded
+}
+
+// skip returns nil if err is a bad row that may be left out.
+func (r *Reader) skip(err error) error {
+	if _, ok := errors.AsType[*table.RowError](err); !ok {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch limit := r.options.SkipBad; {
+	case limit <= 0:
+		return fmt.Errorf("%w (--skip-bad N leaves out up to N bad rows)", err)
+	case len(r.summary.Bad) >= limit:
+		return fmt.Errorf("%w (that is more bad rows than --skip-bad %d allows)", err, limit)
+	}
+	r.summary.Skipped++
+	r.summary.Bad = append(r.summary.Bad, err)
+	return nil
+}
+
+// note adds a sentence to the Summary, once.
+func (r *Reader) note(text string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !slices.Contains(r.summary.Notes, text) {
+		r.summary.Notes = append(r.summary.Notes, text)
+	}
+}
+
+// describe records how a file was read.
+func (r *Reader) describe(c *cleaner) {
+	m := c.table.Mapping
+	if len(m.Header) == 0 {
+		return
+	}
+	if c.states.place != nil {
+		r.note("column " + message.Quote(m.Column(fieldState)) + " holds places, not order states")
+		m.Columns = slices.Clone(m.Columns)
+		m.Columns[fieldState] = -1
+	}
+	if c.named > 0 {
+		r.note("lines with no SKU go by their " + message.Quote(m.Column(fieldTitle)))
+	}
+	if !m.Has(fieldOrder) && !m.Has(fieldBuyer) && table.Fold(m.Column(fieldQuantity)) != "units" {
+		r.note("with no order or buyer column, rows are summed as they are, with no cap; --column order=HEADER names one")
+	}
+	if !m.Has(fieldQuantity) && m.Has(fieldProduct) {
+		r.note("with no quantity column, each sale is one unit; --column quantity=HEADER names one")
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	layout := Layout{Columns: m.String(), File: c.row.File, Files: 1}
+	if i := slices.IndexFunc(r.summary.Layouts, func(l Layout) bool { return l.Columns == layout.Columns }); i >= 0 {
+		known := &r.summary.Layouts[i]
+		known.File, known.Files = min(known.File, layout.File), known.Files+1
+	} else {
+		r.summary.Layouts = append(r.summary.Layouts, layout)
+	}
+}

@@ -1,0 +1,190 @@
+package orders
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/salesrank/salesrank/builder/internal/dates"
+	"github.com/salesrank/salesrank/internal/message"
+	"github.com/salesrank/salesrank/internal/table"
+)
+
+var timeFields = [...]int{fieldTime, fieldDate, fieldOriginalHour, fieldCancelled}
+
+// readTime reads a row's time from one column or two.
+func (c *cleaner) readTime(in *table.Row) (int64, error) {
+	date, clock := in.Cells[fieldDate], in.Cells[fieldTime]
+	if len(date) == 0 && len(clock) == 0 {
+		return 0, in.Errorf(-1, "the row has no time")
+	}
+	if len(clock) > 0 {
+		// On the first day of 1970 it is only a time of day, as some tools write one.
+		t, err := c.parser.Parse(clock)
+		if len(date) == 0 || err == nil && t >= 2*24*3600 || errors.Is(err, dates.ErrNeedsOrder) {
+			return t, c.timeError(in, fieldTime, err)
+		}
+	}
+	t, err := c.parser.ParseSplit(date, clock)
+	if err != nil {
+		if _, dateErr := c.parser.Parse(date); dateErr == nil {
+			return 0, c.timeError(in, fieldTime, err)
+		}
+	}
+	return t, c.timeError(in, fieldDate, err)
+}
+
+// readOptionalTime returns -1 for an empty cell.
+func (c *cleaner) readOptionalTime(in *table.Row, field int) (int64, error) {
+	cell := in.Cells[field]
+	if isNull(cell) || bytes.HasPrefix(cell, []byte("0000-00-00")) {
+		return -1, nil
+	}
+	t, err := c.parser.Parse(cell)
+	return t, c.timeError(in, field, err)
+}
+
+// timeError makes err a bad row, unless it casts doubt on the other rows too.
+func (c *cleaner) timeError(in *table.Row, field int, err error) error {
+	if err == nil || errors.Is(err, dates.ErrNeedsOrder) {
+		return err
+	}
+	if this := proofIn(in); this.order != dates.Undecided && this.order != c.parser.Order {
+		if other := c.reader.order.proven(); other.order != dates.Undecided && other.order != this.order {
+			return fmt.Errorf("the input mixes two ways to write a date: %v, but %v; write them one way", other, this)
+		}
+	}
+	return in.Errorf(field, "%v", err)
+}
+
+// proof is a date that can be read one way only.
+type proof struct {
+	order dates.Order
+	date  string
+	file  string
+	line  int64
+}
+
+func (p proof) String() string {
+	first := "day"
+	if p.order == dates.MonthFirst {
+		first = "month"
+	}
+	return fmt.Sprintf("%s at %s:%d has the %s first", message.Quote(p.date), p.file, p.line, first)
+}
+
+func proofIn(row *table.Row) proof {
+	for _, field := range timeFields {
+		if order := dates.Evidence(row.Cells[field]); order != dates.Undecided {
+			return proof{order, string(row.Cells[field]), row.Table.File.Name(), row.Line}
+		}
+	}
+	return proof{}
+}
+
+// dateOrder is decided once for the whole input, by its first proof.
+type dateOrder struct {
+	mu    sync.Mutex
+	order dates.Order
+	proof proof        // zero if the order was given
+	files []table.File // not yet searched
+}
+
+func (d *dateOrder) proven() proof {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.proof
+}
+
+func (d *dateOrder) note() string {
+	if p := d.proven(); p.order != dates.Undecided {
+		return fmt.Sprintf("dates are read as %s, since %v", p.order, p)
+	}
+	return ""
+}
+
+// Survey names the whole input. It is searched, up to the first date that can be
+// read one way only, if a date such as 01/02/2024 turns up. A pipe is left out
+// unless it has been through table.Spool.
+func (r *Reader) Survey(files []table.File) {
+	r.order.mu.Lock()
+	defer r.order.mu.Unlock()
+	for _, file := range files {
+		if file.Size > 0 {
+			r.order.files = append(r.order.files, file)
+		}
+	}
+}
+
+// DateOrder returns the order that was given, or that the input has shown so far.
+func (r *Reader) DateOrder() dates.Order {
+	r.order.mu.Lock()
+	defer r.order.mu.Unlock()
+	return r.order.order
+}
+
+// SetDateOrder gives the order that an earlier run found.
+func (r *Reader) SetDateOrder(order dates.Order) { r.order.order = order }
+
+// decideDateOrder gives the parser an order, which row needs.
+func (c *cleaner) decideDateOrder(ctx context.Context, row *table.Row) (err error) {
+	d := &c.reader.order
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.order == dates.Undecided {
+		if d.proof, err = c.findProof(ctx, row); err != nil {
+			return err
+		}
+		d.order = d.proof.order
+	}
+	if d.order != dates.Undecided {
+		c.parser.Order = d.order
+		return nil
+	}
+	field := timeFields[slices.IndexFunc(timeFields[:], func(field int) bool {
+		_, err := c.parser.Parse(row.Cells[field])
+		return errors.Is(err, dates.ErrNeedsOrder)
+	})]
+	// As text, so that --skip-bad does not take it for one bad row.
+	return errors.New(row.Errorf(field, "no date in the input shows whether the day or the month comes first; say which with --date-order dmy or --date-order mdy").Error())
+}
+
+// findProof searches the surveyed files, then the one at hand.
+func (c *cleaner) findProof(ctx context.Context, row *table.Row) (proof, error) {
+	d := &c.reader.order
+	if !c.topic && !slices.ContainsFunc(d.files, func(f table.File) bool { return f.Path == c.table.File.Path }) {
+		d.files = append(d.files, c.table.File)
+	}
+	for ; len(d.files) > 0; d.files = d.files[1:] {
+		if p, err := search(ctx, d.files[0], c.reader.schema); err != nil || p.order != dates.Undecided {
+			return p, err
+		}
+	}
+	return proofIn(row), nil
+}
+
+func search(ctx context.Context, file table.File, schema *table.Schema) (proof, error) {
+	t, err := table.Open(file, schema)
+	if err != nil {
+		return proof{}, err
+	}
+	defer t.Close()
+	for ctx.Err() == nil {
+		row, err := t.Next()
+		if _, bad := errors.AsType[*table.RowError](err); bad {
+			continue
+		} else if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return proof{}, err
+		}
+		if p := proofIn(row); p.order != dates.Undecided {
+			return p, nil
+		}
+	}
+	return proof{}, ctx.Err()
+}

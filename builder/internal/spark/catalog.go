@@ -1,0 +1,96 @@
+package spark
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/salesrank/salesrank/builder/internal/catalog"
+	"github.com/salesrank/salesrank/internal/category"
+	"github.com/salesrank/salesrank/internal/disk"
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+// planCategory is one list of the plan. Its index there is its number.
+type planCategory struct {
+	ID      string `json:"id"`
+	Name    string `json:"name"`
+	Parent  string `json:"parent"`
+	Defined bool   `json:"defined"` // by --categories, so that rows may also name it by its path
+}
+
+// tree returns the categories that exist whatever sells and, for each one that
+// the catalogue names, the lists that its members are in.
+func (j *Job) tree() (categories []planCategory, listsOf [][]int32, err error) {
+	t, err := catalog.LoadTree(j.Categories, j.Encoding)
+	if err != nil {
+		return nil, nil, err
+	}
+	defined, _ := t.Categories()
+	nodes := make([]category.Node, len(j.Catalog.Categories()))
+	for i, name := range j.Catalog.Categories() {
+		if nodes[i], err = t.Add(name); err != nil {
+			return nil, nil, fmt.Errorf("the catalogue: %w", err)
+		}
+	}
+	all, listOf := t.Categories()
+	numbers := make(map[string]int32, len(all))
+	for i, c := range all {
+		numbers[c.ID] = int32(i)
+		categories = append(categories, planCategory{ID: c.ID, Name: c.Name, Parent: c.Parent})
+	}
+	for _, c := range defined {
+		categories[numbers[c.ID]].Defined = c.ID != rankfile.Overall
+	}
+	for _, node := range nodes {
+		lists := []int32{numbers[rankfile.Overall]}
+		for id := all[listOf[node]].ID; id != ""; id = all[numbers[id]].Parent {
+			lists = append(lists, numbers[id])
+		}
+		listsOf = append(listsOf, lists)
+	}
+	return categories, listsOf, nil
+}
+
+// catalogRow is a product as the job wants it. Lists has its ancestors and
+// overall too, and is empty if the catalogue gives it no category.
+type catalogRow struct {
+	Product  string  `parquet:"product"`
+	Parent   string  `parquet:"parent,optional"`
+	Inactive bool    `parquet:"inactive"`
+	Title    string  `parquet:"title,optional"`
+	Lists    []int32 `parquet:"lists,list"`
+}
+
+func writeCatalog(path string, c *catalog.Catalog, listsOf [][]int32) error {
+	const (
+		rowsAGroup = 250_000 // a task reads whole groups
+		rowsABatch = 1024
+	)
+	return disk.Write(path, 0o644, func(w io.Writer) error {
+		out := parquet.NewGenericWriter[catalogRow](w, parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(rowsAGroup))
+		batch, n := make([]catalogRow, rowsABatch), 0
+		var categories []uint32
+		for id, entry := range c.All() {
+			lists := batch[n].Lists[:0]
+			categories = entry.AppendCategories(categories[:0])
+			for _, category := range categories {
+				lists = append(lists, listsOf[category]...)
+			}
+			slices.Sort(lists)
+			batch[n] = catalogRow{string(id), string(entry.Parent), entry.Inactive, string(entry.Title), slices.Compact(lists)}
+			if n++; n == rowsABatch {
+				if _, err := out.Write(batch); err != nil {
+					return err
+				}
+				n = 0
+			}
+		}
+		if _, err := out.Write(batch[:n]); err != nil {
+			return err
+		}
+		return out.Close()
+	})
+}

@@ -1,0 +1,159 @@
+package builder
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+	_ "time/tzdata" // so that a Zone is known in an image with no zone files
+
+	"github.com/salesrank/salesrank/builder/internal/catalog"
+	"github.com/salesrank/salesrank/builder/internal/count"
+	"github.com/salesrank/salesrank/builder/internal/dates"
+	"github.com/salesrank/salesrank/builder/internal/orders"
+	"github.com/salesrank/salesrank/internal/message"
+	"github.com/salesrank/salesrank/internal/score"
+	"github.com/salesrank/salesrank/internal/table"
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+// RankOptions say how orders become ranks. The zero value is valid, and gives
+// the defaults of docs/ranking.md.
+type RankOptions struct {
+	// Name names the ranking: a marketplace, say.
+	Name string
+	// AsOf is a whole hour. By default it is the first one after the newest row,
+	// but not later than now.
+	AsOf time.Time
+	// State is the folder of a ledger, with which a run reads only what is new.
+	State string
+
+	// Columns gives the headers to read for a field, or "" to read none.
+	Columns map[string][]string
+	// Encoding names the encoding of text files, such as "shift_jis". UTF-8,
+	// UTF-16 and Windows-1252 need no name.
+	Encoding string
+	// Zone is for times that have no offset: "Europe/London", or "+05:30". By default, UTC.
+	Zone string
+	// DateOrder is "dmy", "mdy" or "ymd". By default other dates must show it.
+	DateOrder string
+	// States makes an order state a "sale", a "retraction" or "unpaid".
+	States map[string]string
+	// Exclude lists products to leave out.
+	Exclude []string
+	// SkipBad is how many bad rows may be left out.
+	SkipBad int
+	// Kafka is for kafka:// addresses.
+	Kafka Kafka
+
+	// Catalog names the tables that give products their categories and parents.
+	Catalog []string
+	// CatalogColumns is Columns for those tables.
+	CatalogColumns map[string][]string
+	// Categories is as in [Options].
+	Categories string
+
+	// Measure is "decay", the default, or "window".
+	Measure string
+	// HalfLifeHours is 24 by default, and WindowDays 30.
+	HalfLifeHours, WindowDays int
+	// MinUnits is the fewest units for which a product is ranked. Nil means 1.
+	MinUnits *int64
+	// BuyerCap is the most units that count for one buyer, product and day. Nil
+	// means 10, and zero no cap.
+	BuyerCap *int64
+
+	// Titles and OmitSales are as in [Options].
+	Titles, OmitSales bool
+	// Previous, if set, gives previous ranks and movers. Once the as-of time is
+	// known, it must call use once, with the version before that time or with nil.
+	Previous func(asOf time.Time, use func(*rankfile.File) error) error
+	// Progress, if set, is told from any goroutine how far a stage has come. A
+	// total of 0 is unknown.
+	Progress func(stage string, done, total int64)
+}
+
+// Kafka says how to connect to brokers: whether over TLS, and with which SASL
+// User, Password and Mechanism ("plain", "scram-sha-256" or "scram-sha-512").
+type Kafka = orders.Kafka
+
+// Check reports an option that no input could make right.
+func (o RankOptions) Check() error {
+	_, err := o.settings()
+	return err
+}
+
+// settings are RankOptions that have been checked, with their defaults filled in.
+type settings struct {
+	RankOptions
+	rules    score.Rules
+	buyerCap int64
+	reading  orders.Options
+	catalog  catalog.Options
+}
+
+func (o RankOptions) settings() (s settings, err error) {
+	if o.Progress == nil {
+		o.Progress = func(string, int64, int64) {}
+	}
+	s = settings{RankOptions: o, buyerCap: *cmp.Or(o.BuyerCap, new(int64(count.DefaultBuyerCap)))}
+	s.rules = score.Rules{
+		Measure:  cmp.Or(score.Measure(o.Measure), score.Default.Measure),
+		HalfLife: cmp.Or(o.HalfLifeHours, score.Default.HalfLife),
+		Window:   cmp.Or(o.WindowDays, score.Default.Window),
+		MinUnits: *cmp.Or(o.MinUnits, &score.Default.MinUnits),
+	}
+	s.catalog = catalog.Options{Columns: lastHeaders(o.CatalogColumns), Titles: o.Titles, Encoding: o.Encoding}
+	switch hour := o.AsOf.Truncate(time.Hour); {
+	case s.buyerCap < 0:
+		err = fmt.Errorf("--buyer-cap is %d; give a number of units, or 0 for no cap", s.buyerCap)
+	case o.SkipBad < 0:
+		err = fmt.Errorf("--skip-bad %d: want a number of rows", o.SkipBad)
+	case !o.AsOf.Equal(hour):
+		err = fmt.Errorf("--at %s is not a whole hour in UTC; use %s", o.AsOf.UTC().Format(time.RFC3339), hour.UTC().Format(time.RFC3339))
+	default:
+		s.reading, err = o.readingOptions()
+	}
+	return s, message.Usage(cmp.Or(s.rules.Check(), err, s.catalog.Check(), table.CheckEncoding(o.Encoding)))
+}
+
+func (o RankOptions) readingOptions() (r orders.Options, err error) {
+	r = orders.Options{Columns: lastHeaders(o.Columns), Encoding: o.Encoding, States: map[string]orders.Kind{}, SkipBad: o.SkipBad}
+	if r.Zone, err = parseZone(o.Zone); err != nil {
+		return r, err
+	}
+	if r.DateOrder, err = dates.ParseOrder(strings.ToLower(o.DateOrder)); err != nil {
+		return r, fmt.Errorf("--date-order: %w", err)
+	}
+	for state, kind := range o.States {
+		if r.States[state], err = orders.ParseKind(kind); err != nil {
+			return r, fmt.Errorf("--state-kind: %w", err)
+		}
+	}
+	return r, table.CheckColumns(r.Columns, orders.Schema(nil))
+}
+
+// lastHeaders returns the last header that is given for each field.
+func lastHeaders(columns map[string][]string) map[string]string {
+	last := make(map[string]string)
+	for field, headers := range columns {
+		for _, header := range headers {
+			last[field] = header
+		}
+	}
+	return last
+}
+
+// parseZone takes a zone's name or a fixed offset. It refuses "Local", under
+// which the same orders would rank differently on another machine.
+func parseZone(name string) (*time.Location, error) {
+	if t, err := time.Parse("-07:00", name); err == nil {
+		_, offset := t.Zone()
+		return time.FixedZone(name, offset), nil
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil || name == "Local" {
+		return nil, fmt.Errorf("--tz %q: want a zone such as Europe/London, or an offset such as +05:30", name)
+	}
+	return zone, nil
+}

@@ -1,0 +1,103 @@
+package builder
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/salesrank/salesrank/builder/internal/catalog"
+	"github.com/salesrank/salesrank/builder/internal/count"
+	"github.com/salesrank/salesrank/internal/category"
+)
+
+// A placement says where products belong.
+type placement struct {
+	catalog *catalog.Catalog
+	tree    *category.Tree
+	listed  []category.Node // by the catalogue's number for a category
+
+	// Categories that rows name exist only if a ranked product takes them, so
+	// they are told apart in a tree of their own until then.
+	named  *category.Tree
+	cells  map[string][]category.Node // in named
+	naming sync.Mutex                 // guards those two, and tree
+}
+
+func (r *run) loadPlacement(ctx context.Context) (*placement, error) {
+	r.Progress("catalogue", 0, 0)
+	s := &placement{named: r.defined, cells: make(map[string][]category.Node)}
+	var err error
+	if s.tree, err = catalog.LoadTree(r.Categories, r.Encoding); err != nil {
+		return nil, err
+	}
+	if s.catalog, err = catalog.Load(ctx, r.Catalog, r.catalog); err != nil {
+		return nil, err
+	}
+	for _, category := range s.catalog.Categories() {
+		node, err := s.tree.Add(category)
+		if err != nil {
+			return nil, fmt.Errorf("in the catalogue: %w", err)
+		}
+		s.listed = append(s.listed, node)
+	}
+	r.summary.Catalog = s.catalog.Layouts()
+	return s, nil
+}
+
+// fromRows appends the categories in which a product's units sum above zero.
+func (s *placement) fromRows(dst []uint32, totals []count.Total) ([]uint32, error) {
+	if len(totals) == 1 && len(totals[0].Category) == 0 {
+		return dst, nil
+	}
+	s.naming.Lock()
+	defer s.naming.Unlock()
+	units := make(map[category.Node]int64)
+	for _, t := range totals {
+		if len(t.Category) == 0 {
+			continue
+		}
+		nodes, ok := s.cells[string(t.Category)]
+		if !ok {
+			var err error
+			if nodes, err = s.named.AddCell(nil, string(t.Category)); err != nil {
+				return nil, err
+			}
+			slices.Sort(nodes)
+			nodes = slices.Compact(nodes)
+			s.cells[string(t.Category)] = nodes
+		}
+		for _, node := range nodes {
+			units[node] += t.Units
+		}
+	}
+	for named, sum := range units {
+		if sum > 0 {
+			node, err := s.tree.Add(s.named.ID(named))
+			if err != nil {
+				return nil, err
+			}
+			dst = append(dst, uint32(node))
+		}
+	}
+	return dst, nil
+}
+
+// rollUp moves the totals of variants to their parents, and drops those of
+// excluded variants, which a ledger may hold from before they were excluded.
+func (s *placement) rollUp(ctx context.Context, totals *count.Totals, excluded map[string]bool) error {
+	var adding sync.Mutex
+	err := totals.Rewrite(ctx, func(t *count.Total) bool {
+		parent := s.catalog.Lookup(t.Product).Parent
+		if parent != nil && !excluded[string(t.Product)] {
+			adding.Lock()
+			defer adding.Unlock()
+			totals.Add(&count.Total{Product: parent, Category: t.Category, Key: t.Key, Units: t.Units})
+		}
+		return parent == nil
+	})
+	if err != nil {
+		return err
+	}
+	return totals.Sum(ctx)
+}

@@ -1,0 +1,280 @@
+package builder
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/csv"
+	"flag"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/salesrank/salesrank/builder/internal/ledger"
+)
+
+var seeds = flag.Int("seeds", 3, "how many random order logs to try")
+
+const (
+	orderHeader = "order,line,buyer,product,time,quantity,state,category"
+	logHours    = 12 * 24
+	logWindow   = 3 // days, so that a ledger forgets while a log lasts
+)
+
+// A randomShop has a log full of what the rules are about: few buyers and
+// products, ties, repeats, refunds of each kind, and rows out of order.
+type randomShop struct {
+	*shop
+	r       *rand.Rand
+	pending []loggedRow // by arrival
+	files   int
+}
+
+type loggedRow struct {
+	arrives int // hour
+	text    string
+}
+
+var (
+	products = []string{"A", "a", "007", "7", "shoe", "shoe-41", "shoe-42", "größe", "帽子", "a-long-product-id-1", "a-long-product-id-2", "new", "rare"}
+	cells    = []string{"", "", "Home", "Home > Garden", "Home>Garden|Toys", "Toys > Kites", "Toys > Kites > Box"}
+)
+
+func pick[T any](r *rand.Rand, items ...T) T { return items[r.IntN(len(items))] }
+
+func newRandomShop(t testing.TB, seed int) *randomShop {
+	r := rand.New(rand.NewPCG(uint64(seed), 3))
+	s := &randomShop{shop: newShop(t), r: r}
+	s.Measure, s.HalfLifeHours, s.WindowDays = pick(r, "decay", "window"), pick(r, 2, 7, 24, 24), logWindow
+	s.MinUnits, s.BuyerCap = new(pick[int64](r, 1, 1, 4)), new(pick[int64](r, 0, 3, 10))
+	s.shuffleCatalog()
+	for order := range pick(r, 60, 900) {
+		s.logOrder(order)
+	}
+	slices.SortStableFunc(s.pending, func(a, b loggedRow) int { return cmp.Compare(a.arrives, b.arrives) })
+	return s
+}
+
+func (s *randomShop) shuffleCatalog() {
+	lines := []string{"product,category,parent,active"}
+	for _, product := range products[:len(products)-2] {
+		parent, active := "", pick(s.r, "true", "true", "true", "true", "false")
+		if strings.HasPrefix(product, "shoe-") {
+			parent = pick(s.r, "shoe", "shoe", "")
+		}
+		for range 1 + s.r.IntN(2) {
+			lines = append(lines, strings.Join([]string{product, pick(s.r, cells...), parent, active}, ","))
+		}
+	}
+	s.setCatalog(lines...)
+}
+
+// logOrder logs an order and all that follows from it, within twice the window.
+func (s *randomShop) logOrder(number int) {
+	r := s.r
+	placed := float64(r.IntN(logHours*2)) / 2
+	order, buyer := fmt.Sprint("o", number), pick(r, "", "ann", "bob", "cy")
+	if r.IntN(8) == 0 {
+		order = "" // with no buyer either, these are counted units
+	}
+	log := func(order, line, product string, hours float64, quantity, state string) {
+		named := buyer
+		if order != "" && r.IntN(6) == 0 {
+			named = ""
+		}
+		text := strings.Join([]string{order, line, named, product, at(hours), quantity, state, pick(r, cells...)}, ",")
+		for range pick(r, 1, 1, 1, 1, 1, 2, 3) {
+			s.pending = append(s.pending, loggedRow{int(hours) + pick(r, 1, 1, 1, 1, -5, 3, 30), text})
+		}
+	}
+	later := func() float64 { return placed + pick(r, 0, 0.25, 2, 20, 70) }
+	for n := range 1 + r.IntN(3) {
+		line, product := pick(r, "", "", strconv.Itoa(n+1)), pick(r, products[:1+r.IntN(len(products))]...)
+		quantity := pick(r, "", "1", "1", "2", "4", "0", "25")
+		log(order, line, product, placed, quantity, pick(r, "paid", "paid", "", "completed", "pending"))
+		for range r.IntN(3) {
+			switch some := strconv.Itoa(1 + r.IntN(5)); r.IntN(8) {
+			case 0, 1:
+				log(order, line, product, later(), quantity, pick(r, "shipped", "delivered", "failed"))
+			case 2, 3:
+				log(order, line, product, later(), pick(r, "", some, "-"+some), pick(r, "refunded", "returned", "cancelled"))
+			case 4:
+				log(order, line, product, later(), "-"+some, "paid")
+			case 5, 6:
+				log(fmt.Sprint("c", number), "", product, later(), "-"+some, pick(r, "paid", "refunded"))
+			case 7:
+				log(cmp.Or(order, "none"), "", "", later(), "", "cancelled")
+			}
+		}
+	}
+}
+
+// deliver writes the rows that have arrived by an hour: to a new file, to one
+// that grows, and sometimes to a copy or an export that overlaps.
+func (s *randomShop) deliver(hour int) {
+	if s.files++; s.files == 1 {
+		s.write("orders/growing.csv", orderHeader)
+		s.write("orders/units.csv", "product,hour,units,original_hour,category", "rare,"+at(0)+",1,,")
+	}
+	fresh, overlap := []string{orderHeader}, []string{orderHeader}
+	for len(s.pending) > 0 && s.pending[0].arrives <= hour {
+		row := s.pending[0].text
+		if s.pending = s.pending[1:]; s.r.IntN(3) == 0 {
+			s.append("orders/growing.csv", row+"\n")
+		} else {
+			fresh = append(fresh, row)
+		}
+		if !strings.HasPrefix(row, ",") && s.r.IntN(4) == 0 {
+			overlap = append(overlap, row)
+		}
+	}
+	s.write(fmt.Sprintf("orders/%03d.csv", s.files), fresh...)
+	s.write(fmt.Sprintf("orders/%03d-again.csv", s.files), pick(s.r, fresh, overlap)...)
+	s.append("orders/units.csv", fmt.Sprintf("%s,%s,%d,%s,%s\n", pick(s.r, products...),
+		at(float64(hour-s.r.IntN(2))), s.r.IntN(9)-3, pick(s.r, "", at(float64(hour+2-s.r.IntN(90)))), pick(s.r, cells...)))
+}
+
+// hours yields the hours of runs, with repeats and gaps.
+func (s *randomShop) hours(yield func(int) bool) {
+	for hour := 1; hour < logHours+48 && yield(hour); hour += pick(s.r, 0, 1, 1, 5, 13, 24, 24, 60) {
+	}
+}
+
+func TestRandomLogsRankTheSameInAnySplit(t *testing.T) {
+	for seed := range *seeds {
+		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
+			s := newRandomShop(t, seed)
+			if seed%2 == 1 { // several commits in a run
+				defer func(n int) { ledger.FoldSize = n }(ledger.FoldSize)
+				ledger.FoldSize = 20
+			}
+			for hour := range s.hours {
+				s.deliver(hour)
+				switch s.r.IntN(10) {
+				case 0, 1:
+					s.shuffleCatalog()
+				case 2:
+					s.HalfLifeHours = pick(s.r, 2, 7, 24)
+				}
+				s.rankBothWays(hour)
+			}
+		})
+	}
+}
+
+func TestRandomLogsRankAsTheOracleDoes(t *testing.T) {
+	for seed := range *seeds {
+		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
+			s := newRandomShop(t, seed)
+			hour := 48 + s.r.IntN(logHours-48)
+			for _, delivered := range []int{hour - 40, hour - 7, hour + 20} {
+				s.deliver(delivered)
+			}
+			s.compareWithOracle(s.rankBothWays(hour))
+		})
+	}
+}
+
+// compareWithOracle runs the rules as an independent, slow program states them.
+func (s *randomShop) compareWithOracle(got result) {
+	const oracle = "../../shared/oracle.py"
+	python, err := exec.LookPath("python3")
+	if _, missing := os.Stat(oracle); err != nil || missing != nil {
+		s.Skip("needs python3, and shared/oracle.py beside the checkout")
+	}
+	files, err := filepath.Glob(s.path("orders/*.csv"))
+	s.must(err)
+	cmd := exec.Command(python, slices.Concat([]string{oracle}, files, []string{
+		"--at", got.AsOf.Format(time.RFC3339), "--catalog", s.path("catalog.csv"), "--measure", s.Measure,
+		"--half-life-hours", fmt.Sprint(s.HalfLifeHours), "--window-days", fmt.Sprint(s.WindowDays),
+		"--buyer-cap", fmt.Sprint(*s.BuyerCap), "--min-units", fmt.Sprint(*s.MinUnits),
+	})...)
+	cmd.Env, cmd.Stderr = append(os.Environ(), "PYTHONUTF8=1"), s.Output()
+	out, err := cmd.Output()
+	s.must(err)
+	want, err := csv.NewReader(bytes.NewReader(out)).ReadAll()
+	s.must(err)
+
+	want = want[1:]
+	for list, category := range got.Categories() {
+		for _, row := range s.rows(got, list) {
+			if len(want) == 0 {
+				s.Fatalf("the oracle lacks %v in %s", row, category.ID)
+			}
+			w := want[0]
+			wantScore, _ := strconv.ParseFloat(w[3], 64)
+			if !slices.Equal(w, []string{category.ID, fmt.Sprint(row.Rank), row.Product, w[3], fmt.Sprint(row.Units)}) || math.Abs(row.Score/wantScore-1) > 6e-7 {
+				s.Fatalf("in %s: got %+v, and the oracle has %v", category.ID, row, w)
+			}
+			want = want[1:]
+		}
+	}
+	if len(want) > 0 {
+		s.Fatalf("the oracle also has %v", want)
+	}
+}
+
+func TestCountedUnitsRankAsTheirOrdersDo(t *testing.T) {
+	for seed := range max(*seeds/2, 2) {
+		s := newRandomShop(t, 100+seed)
+		format := []string{"csv", "parquet"}[seed%2]
+		s.must(os.Mkdir(s.path("lake"), 0o755))
+		for hour := range s.hours {
+			s.deliver(hour)
+			s.count(s.path(fmt.Sprintf("lake/%d.%s", s.files, format)), s.asOf(hour))
+			whole := s.path("whole." + format)
+			if s.count(whole, fromScratch(s.asOf(hour))).Written == 0 {
+				continue
+			}
+			want := s.rank(fromScratch(s.asOf(hour)))
+			for _, counts := range []string{s.path("lake"), whole} {
+				options := fromScratch(s.asOf(hour))
+				options.Orders = []string{counts}
+				if got := s.rank(options); !bytes.Equal(got.data, want.data) {
+					t.Fatalf("seed %d, hour %d: %s gives %s, want %s", seed, hour, counts, s.units(got), s.units(want))
+				}
+			}
+		}
+	}
+}
+
+func TestKilledRunsLoseNothingAndCountNothingTwice(t *testing.T) {
+	kills := 0
+	for seed := range max(*seeds/3, 1) {
+		s := newRandomShop(t, 200+seed)
+		lasts := 20 * time.Millisecond // follows how long a run takes, so that kills fall all over it
+		for hour := range s.hours {
+			s.deliver(hour)
+			for {
+				cmd := s.startChild(childRun{
+					Catalog: s.path("catalog.csv"), Out: s.path("out.rank"),
+					AsOf: s.asOf(hour).AsOf, FoldSize: 20,
+				})
+				timer := time.AfterFunc(time.Duration(s.r.Float64()*float64(lasts)), func() { _ = cmd.Process.Kill() })
+				err := cmd.Wait()
+				if killed := !timer.Stop(); err == nil {
+					lasts = lasts * 3 / 4
+					break
+				} else if !killed || cmd.ProcessState.ExitCode() > 0 {
+					t.Fatalf("seed %d, hour %d: %v", seed, hour, err)
+				}
+				kills, lasts = kills+1, lasts*9/8
+			}
+			got, err := os.ReadFile(s.path("out.rank"))
+			s.must(err)
+			if want := s.rank(fromScratch(s.asOf(hour))); !bytes.Equal(got, want.data) {
+				t.Fatalf("seed %d, hour %d: after %d kills the ledger differs from a run from scratch", seed, hour, kills)
+			}
+		}
+	}
+	if t.Log(kills, "kills"); kills == 0 {
+		t.Error("no run was killed")
+	}
+}

@@ -1,0 +1,81 @@
+// Package message makes counts and users' text fit for a message, and marks the
+// errors that come from wrong options.
+package message
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Quote returns text in quotes, with control characters escaped, and cut short
+// if it is long.
+func Quote(text string) string {
+	const most = 80
+	if utf8.RuneCountInString(text) > most {
+		return fmt.Sprintf("%.*q...", most, text)
+	}
+	return strconv.Quote(text)
+}
+
+// QuoteIfOdd is Quote for a name, which needs no quotes when it is ordinary.
+func QuoteIfOdd(text string) string {
+	if quoted := Quote(text); text == "" || strings.Trim(quoted, `"`) != text {
+		return quoted
+	}
+	return text
+}
+
+// Printable makes text safe for one line of a terminal. It writes control
+// characters, and those that reorder text, as escapes such as \x1b.
+func Printable(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// Number returns "1,041".
+func Number[N int | int64](n N) string { return humanize.Comma(int64(n)) }
+
+// Count returns "1 row" or "1,041 rows".
+func Count[N int | int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return Number(n) + " " + noun
+}
+
+// Lines collects the lines of a report.
+type Lines struct{ strings.Builder }
+
+// Addf adds a line, and makes it printable.
+func (l *Lines) Addf(format string, args ...any) {
+	l.WriteString(Printable(fmt.Sprintf(format, args...)) + "\n")
+}
+
+// A UsageError reports options that no input could make right. The command
+// exits with 2 for it.
+type UsageError struct{ error }
+
+func (e UsageError) Unwrap() error { return e.error }
+
+// Usage returns err as a UsageError, or nil if err is nil.
+func Usage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return UsageError{err}
+}
+
+// Usagef returns a UsageError.
+func Usagef(format string, args ...any) error { return UsageError{fmt.Errorf(format, args...)} }

@@ -1,0 +1,170 @@
+// Package rank gives scored products their rank in every list, and writes
+// the result as a rankfile.
+//
+// One score orders all lists, so a category's list is the overall list
+// restricted to its members: one sort and one scatter rank everything.
+package rank
+
+import (
+	"github.com/salesrank/salesrank/internal/memory"
+	"github.com/salesrank/salesrank/internal/score"
+)
+
+// A Product is what ranking needs to know of one product.
+type Product struct {
+	ID, Title []byte
+	Key       score.Key // above zero
+	Units     uint64
+	// Lists holds the list numbers of the product's own categories. Ancestors
+	// and overall are implied; naming them, or a list twice, does no harm.
+	Lists []uint32
+}
+
+// Products holds products in columns, at about 40 bytes each beside their ids.
+// The zero value is empty. Writing is fastest if they are added in a rankfile's
+// order, by hash and then id.
+type Products struct {
+	ids, titles texts
+	keys        []score.Key
+	units       []uint64
+	memberships []membership
+	many        []uint32 // lists that no membership holds: how many, then which
+}
+
+// A membership holds a product's own lists: in its top bits how many, and then
+// their numbers. So few products have more than fit that ranking seldom has to
+// look elsewhere. For those, the count is 0 and the rest is an index into
+// Products.many.
+type membership uint64
+
+const (
+	listBits   = 20 // enough for rankfile.MaxCategories
+	listsHeld  = 3
+	countShift = listsHeld * listBits
+)
+
+func pack(lists []uint32) membership {
+	m := membership(len(lists)) << countShift
+	for i, list := range lists {
+		m |= membership(list) << (i * listBits)
+	}
+	return m
+}
+
+// only returns the one list of a membership that has no other.
+func (m membership) only() (list uint32, ok bool) { return uint32(m), m>>countShift == 1 }
+
+// NewProducts returns no products, with room for n whose ids take idBytes in all.
+func NewProducts(n, idBytes int) *Products {
+	return &Products{
+		ids:         texts{memory.Scattered[byte](idBytes)[:0], memory.Scattered[int](n)[:0]},
+		keys:        memory.Scattered[score.Key](n)[:0],
+		units:       memory.Scattered[uint64](n)[:0],
+		memberships: memory.Scattered[membership](n)[:0],
+	}
+}
+
+// Add copies a product, whose id must be new.
+func (p *Products) Add(product Product) {
+	if len(product.Title) > 0 {
+		p.titles.pad(p.Len())
+		p.titles.add(product.Title)
+	}
+	p.ids.add(product.ID)
+	p.keys = append(p.keys, product.Key)
+	p.units = append(p.units, product.Units)
+	if n := len(product.Lists); 1 <= n && n <= listsHeld {
+		p.memberships = append(p.memberships, pack(product.Lists))
+		return
+	}
+	p.memberships = append(p.memberships, membership(len(p.many)))
+	p.many = append(append(p.many, uint32(len(product.Lists))), product.Lists...)
+}
+
+// Take moves all of another's products to the end of p.
+func (p *Products) Take(from *Products) {
+	if len(from.titles.ends) > 0 {
+		p.titles.pad(p.Len())
+		p.titles.take(&from.titles)
+	}
+	p.ids.take(&from.ids)
+	for _, m := range from.memberships {
+		if m>>countShift == 0 {
+			m += membership(len(p.many))
+		}
+		p.memberships = append(p.memberships, m)
+	}
+	p.keys, p.units, p.many = append(p.keys, from.keys...), append(p.units, from.units...), append(p.many, from.many...)
+	from.keys, from.units, from.memberships, from.many = from.keys[:0], from.units[:0], from.memberships[:0], from.many[:0]
+}
+
+// Len returns the number of products.
+func (p *Products) Len() int { return len(p.keys) }
+
+// Renumber replaces each list number n by lists[n], for a caller who learns the
+// final numbers only after adding the products.
+func (p *Products) Renumber(lists []uint32) {
+	inChunks(p.Len(), func(_, from, to int) {
+		var held [listsHeld]uint32
+		for i := from; i < to; i++ {
+			m := p.memberships[i]
+			own := p.listsOf(m, &held)
+			for j, n := range own {
+				own[j] = lists[n]
+			}
+			if m>>countShift != 0 {
+				p.memberships[i] = pack(own)
+			}
+		}
+	})
+}
+
+// listsOf returns the lists of a membership, in held if it holds them itself.
+func (p *Products) listsOf(m membership, held *[listsHeld]uint32) []uint32 {
+	if n := m >> countShift; n != 0 {
+		const mask = 1<<listBits - 1
+		*held = [...]uint32{uint32(m) & mask, uint32(m>>listBits) & mask, uint32(m>>(2*listBits)) & mask}
+		return held[:n]
+	}
+	return p.many[m+1:][:p.many[m]]
+}
+
+// texts is a column of byte strings. Those past its end are empty.
+type texts struct {
+	bytes []byte
+	ends  []int
+}
+
+func (t *texts) add(text []byte) {
+	t.bytes = append(t.bytes, text...)
+	t.ends = append(t.ends, len(t.bytes))
+}
+
+// pad adds empty texts until there are n.
+func (t *texts) pad(n int) {
+	for len(t.ends) < n {
+		t.add(nil)
+	}
+}
+
+func (t *texts) take(from *texts) {
+	for _, end := range from.ends {
+		t.ends = append(t.ends, len(t.bytes)+end)
+	}
+	t.bytes, from.bytes, from.ends = append(t.bytes, from.bytes...), from.bytes[:0], from.ends[:0]
+}
+
+func (t *texts) at(i uint32) []byte {
+	if int(i) >= len(t.ends) {
+		return nil
+	}
+	start, end := t.span(i)
+	return t.bytes[start:end]
+}
+
+func (t *texts) span(i uint32) (start, end int) {
+	if i > 0 {
+		start = t.ends[i-1]
+	}
+	return start, t.ends[i]
+}

@@ -1,0 +1,161 @@
+package rank
+
+import (
+	"context"
+	"runtime"
+	"slices"
+
+	"github.com/salesrank/salesrank/internal/memory"
+	"github.com/salesrank/salesrank/internal/parallel"
+	"github.com/salesrank/salesrank/internal/score"
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+// A Ranking holds every product's rank in each of its lists.
+type Ranking struct {
+	// Categories is what Rank was given, with the sizes filled in.
+	Categories []rankfile.Category
+	// OmitSales makes Write leave out keys and units.
+	OmitSales bool
+
+	products Products // a copy, so that Write can let go of a column
+	overall  uint32   // its list number
+	parents  []uint32 // by list; overall for those at the top
+	ranks    []uint32 // for each product from the best, its ranks in the order of walker.lists
+	starts   []int    // by product, where its ranks begin
+}
+
+// Rank ranks the products in categories, which must be sorted by id and include
+// overall. It uses every core and, at its peak, 4 bytes a rank and 28 a product.
+func Rank(p *Products, categories []rankfile.Category, measure score.Measure) *Ranking {
+	r := &Ranking{Categories: slices.Clone(categories), products: *p, parents: make([]uint32, len(categories))}
+	lists := make(map[string]uint32, len(categories))
+	for list, c := range categories {
+		lists[c.ID] = uint32(list)
+	}
+	r.overall = lists[rankfile.Overall]
+	lists[""] = r.overall
+	for list, c := range categories {
+		r.parents[list] = lists[c.Parent]
+	}
+	r.scatter(sortProducts(p, measure))
+	return r
+}
+
+// scatter hands out each list's ranks in the overall order. Each core takes a
+// stretch of that order and first counts its members of each list; the counts
+// of the stretches before it then say where its ranks start.
+func (r *Ranking) scatter(order []entry) {
+	counts := make([][]uint32, chunks(len(order)))
+	inChunks(len(order), func(chunk, from, to int) {
+		stretch := order[from:to]
+		for i := range stretch { // a loop of its own, so that the cache misses overlap
+			stretch[i].setWord(uint64(r.products.memberships[stretch[i].product]))
+		}
+		counts[chunk] = r.countMembers(stretch)
+	})
+
+	sizes := make([]uint32, len(r.Categories))
+	firstRows := make([]int, len(counts))
+	rows := 0
+	for chunk, count := range counts {
+		firstRows[chunk] = rows
+		for list, n := range count {
+			count[list] = sizes[list]
+			sizes[list] += n
+			rows += int(n)
+		}
+	}
+	for list, size := range sizes {
+		r.Categories[list].Size = int(size)
+	}
+
+	r.ranks, r.starts = memory.Scattered[uint32](rows), memory.Scattered[int](len(order))
+	inChunks(len(order), func(chunk, from, to int) {
+		walk, last, row, stretch := r.newWalker(), counts[chunk], firstRows[chunk], order[from:to]
+		for i := range stretch {
+			lists := walk.lists(membership(stretch[i].word()))
+			stretch[i].setWord(uint64(row))
+			for _, list := range lists {
+				last[list]++
+				r.ranks[row] = last[list]
+				row++
+			}
+		}
+		for _, e := range stretch {
+			r.starts[e.product] = int(e.word())
+		}
+	})
+}
+
+// countMembers returns how many of the entries, whose words are memberships,
+// each list holds.
+func (r *Ranking) countMembers(entries []entry) []uint32 {
+	walk := r.newWalker()
+	count, alone := make([]uint32, len(r.Categories)), make([]uint32, len(r.Categories))
+	for _, e := range entries {
+		m := membership(e.word())
+		if list, ok := m.only(); ok {
+			alone[list]++
+		} else {
+			for _, list := range walk.lists(m) {
+				count[list]++
+			}
+		}
+	}
+	for own, n := range alone {
+		if n > 0 {
+			for _, list := range walk.lists(pack([]uint32{uint32(own)})) {
+				count[list] += n
+			}
+		}
+	}
+	return count
+}
+
+// A walker finds all the lists that a product is in. It serves one goroutine.
+type walker struct {
+	*Ranking
+	found []uint32
+	seen  []uint32 // by list, the last walk that reached it
+	walk  uint32
+}
+
+func (r *Ranking) newWalker() *walker {
+	return &walker{Ranking: r, seen: make([]uint32, len(r.Categories))}
+}
+
+// lists returns overall, then a membership's lists and their ancestors, each
+// once. The next call reuses the result.
+func (w *walker) lists(m membership) []uint32 {
+	found := append(w.found[:0], w.overall)
+	if list, ok := m.only(); ok {
+		for ; list != w.overall; list = w.parents[list] {
+			found = append(found, list)
+		}
+	} else {
+		var held [listsHeld]uint32
+		w.walk++
+		w.seen[w.overall] = w.walk
+		for _, list := range w.products.listsOf(m, &held) {
+			for ; w.seen[list] != w.walk; list = w.parents[list] {
+				w.seen[list] = w.walk
+				found = append(found, list)
+			}
+		}
+	}
+	w.found = found
+	return found
+}
+
+// chunks returns how many parts inChunks makes of n items.
+func chunks(n int) int { return min(runtime.GOMAXPROCS(0), n/parallelMin+1) }
+
+// inChunks runs do on consecutive parts of n items at the same time.
+func inChunks(n int, do func(chunk, from, to int)) {
+	parts := chunks(n)
+	_ = parallel.Each(context.Background(), parts, parts, func(_, chunk int) error {
+		do(chunk, n*chunk/parts, n*(chunk+1)/parts)
+		return nil
+	})
+}

@@ -1,0 +1,113 @@
+package rank
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/salesrank/salesrank/internal/score"
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+var categories = []rankfile.Category{
+	{ID: "a"}, {ID: "aa", Parent: "a"}, {ID: "aaa", Parent: "aa"}, {ID: "ab", Parent: "a"}, {ID: "b"}, {ID: rankfile.Overall}, {ID: "unsold"},
+}
+
+var header = rankfile.Header{AsOf: time.Unix(3600, 0), Divisor: 1}
+
+// randomProducts tie often, and differ as late as they can: in a key's last
+// bit, in units, or at the end of a long id.
+func randomProducts(r *rand.Rand, n int) []Product {
+	products := make([]Product, n)
+	for i := range products {
+		p := &products[i]
+		p.ID = fmt.Appendf(nil, "%s%d%s", strings.Repeat("x", r.IntN(3)*6), i/3, strings.Repeat("\x00", i%3))
+		lead := score.Key{Lo: 1 + r.Uint64N(3)}.Times(1 << (r.IntN(4) * 19)).Times(1 << (r.IntN(2) * 62))
+		p.Key = lead.Add([]score.Key{{}, {}, {Lo: r.Uint64N(3)}, {Hi: r.Uint64N(2)}, {Lo: r.Uint64()}}[r.IntN(5)])
+		p.Units = 1 + r.Uint64N(2)<<r.IntN(33)
+		for range r.IntN(6) {
+			p.Lists = append(p.Lists, r.Uint32N(6))
+		}
+	}
+	return products
+}
+
+func isIn(p Product, id string) bool {
+	return id == rankfile.Overall || slices.ContainsFunc(p.Lists, func(list uint32) bool { return strings.HasPrefix(categories[list].ID, id) })
+}
+
+func TestListsAgreeWithAPlainSort(t *testing.T) {
+	for i, n := range []int{0, 1, 30, 500, 500, 3 * parallelMin, 3 * parallelMin} {
+		measure := []score.Measure{score.Decay, score.Window}[i%2]
+		want := randomProducts(rand.New(rand.NewPCG(1, uint64(i))), n)
+		var products Products
+		for _, p := range want {
+			products.Add(p)
+		}
+		var out bytes.Buffer
+		if _, err := Rank(&products, categories, measure).Write(t.Context(), &out, header, nil); err != nil {
+			t.Fatal(err)
+		}
+		f, err := rankfile.Open(out.Bytes())
+		if err != nil {
+			t.Fatal(err)
+		}
+
+		slices.SortFunc(want, func(a, b Product) int {
+			first, second := b.Key.Compare(a.Key), cmp.Compare(b.Units, a.Units)
+			if measure == score.Window {
+				first, second = second, first
+			}
+			return cmp.Or(first, second, bytes.Compare(a.ID, b.ID))
+		})
+		for list, category := range f.Categories() {
+			rank := 0
+			for _, p := range want {
+				if isIn(p, category.ID) {
+					rank++
+					rows, err := f.AppendRows(nil, list, []int{rank})
+					if err != nil || rows[0].Product != string(p.ID) || rows[0].Units != int64(p.Units) {
+						t.Fatalf("%d products by %s: #%d in %s is %+v (%v), want %q", n, measure, rank, category.ID, rows, err, p.ID)
+					}
+				}
+			}
+			if category.Size != rank {
+				t.Fatalf("%s has %d products, want %d", category.ID, category.Size, rank)
+			}
+		}
+	}
+}
+
+func TestWriteStopsWhenCancelled(t *testing.T) {
+	var products Products
+	for _, p := range randomProducts(rand.New(rand.NewPCG(1, 2)), 10) {
+		products.Add(p)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := Rank(&products, categories, score.Decay).Write(ctx, io.Discard, header, nil); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAProductInTooManyListsIsRefusedByName(t *testing.T) {
+	var many []rankfile.Category
+	p := Product{ID: []byte("everywhere"), Key: score.Key{Lo: 1}}
+	for i := range uint32(rankfile.MaxPlaces) {
+		many, p.Lists = append(many, rankfile.Category{ID: fmt.Sprintf("%05d", i)}), append(p.Lists, i)
+	}
+	var products Products
+	products.Add(p)
+	_, err := Rank(&products, append(many, rankfile.Category{ID: rankfile.Overall}), score.Decay).Write(t.Context(), io.Discard, header, nil)
+	if err == nil || !strings.Contains(err.Error(), `"everywhere" is in 10001 lists`) {
+		t.Errorf("got %v", err)
+	}
+}

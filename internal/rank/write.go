@@ -1,0 +1,113 @@
+package rank
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"runtime"
+	"runtime/debug"
+	"slices"
+
+	"github.com/salesrank/salesrank/internal/memory"
+	"github.com/salesrank/salesrank/internal/rankwriter"
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+// partSize is how many products a core encodes at a time.
+const partSize = 1 << 13
+
+// Write writes the ranking as a rankfile and returns its version. previous may
+// be nil. It is the last use of r: to make room for the writer, it keeps of each
+// key only what the file does.
+func (r *Ranking) Write(ctx context.Context, w io.Writer, header rankfile.Header, previous *rankfile.File) (string, error) {
+	order := r.products.hashOrder()
+	keys := memory.Scattered[float32](r.products.Len())
+	inChunks(len(keys), func(_, from, to int) {
+		for i := from; i < to; i++ {
+			keys[i] = r.products.keys[i].Float32()
+		}
+	})
+	r.products.keys = nil
+	Reclaim(len(keys))
+
+	walkers := make([]*walker, rankwriter.Workers(runtime.GOMAXPROCS(0)))
+	for i := range walkers {
+		walkers[i] = r.newWalker()
+	}
+	file := rankwriter.File{Header: header, Categories: r.Categories, Previous: previous}
+	return file.WriteParts(ctx, w, len(walkers), (len(keys)+partSize-1)/partSize, func(worker, part int, add func(*rankfile.Product) error) error {
+		var numbers [partSize]uint32
+		products := numbers[:min(partSize, len(keys)-part*partSize)]
+		for i := range products {
+			if products[i] = uint32(part*partSize + i); order != nil {
+				products[i] = order[products[i]]
+			}
+		}
+		return walkers[worker].addAll(products, keys, add)
+	})
+}
+
+// addAll passes some products to add.
+func (w *walker) addAll(products []uint32, keys []float32, add func(*rankfile.Product) error) error {
+	p := &w.products
+	out := &rankfile.Product{HasKey: !w.OmitSales, HasUnits: !w.OmitSales}
+	for i, product := range products {
+		if ahead := i + 8; ahead < len(products) {
+			start := w.starts[products[ahead]]
+			memory.Fetch(&w.ranks[start])
+			memory.Fetch(&w.ranks[min(start+5, len(w.ranks)-1)]) // about where its ranks end
+		}
+		lists, ranks := w.lists(p.memberships[product]), w.ranks[w.starts[product]:]
+		places := slices.Grow(out.Places[:0], len(lists))[:len(lists)]
+		for j, list := range lists {
+			places[j] = rankfile.Place{List: list, Rank: ranks[j]}
+		}
+		out.ID, out.Title, out.Places, out.Key, out.Units = p.ids.at(product), p.titles.at(product), places, keys[product], p.units[product]
+		if len(places) > rankfile.MaxPlaces {
+			return fmt.Errorf("product %q is in %d lists, ancestors included; the limit is %d", out.ID, len(places), rankfile.MaxPlaces)
+		}
+		if err := add(out); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// hashOrder returns the products' numbers in a rankfile's order, or nil if they
+// are in it already.
+func (p *Products) hashOrder() []uint32 {
+	hash := func(i int) uint64 { return rankfile.Hash(p.ids.at(uint32(i))) }
+	ordered := 0
+	for last := uint64(0); ordered < p.Len(); ordered++ {
+		next := hash(ordered)
+		if next <= last {
+			break
+		}
+		last = next
+	}
+	if ordered == p.Len() {
+		return nil
+	}
+	order, hashes := make([]uint32, p.Len()), make([]uint64, p.Len())
+	for i := range order {
+		order[i], hashes[i] = uint32(i), hash(i)
+	}
+	slices.SortFunc(order, func(a, b uint32) int {
+		if c := cmp.Compare(hashes[a], hashes[b]); c != 0 {
+			return c
+		}
+		return bytes.Compare(p.ids.at(a), p.ids.at(b))
+	})
+	return order
+}
+
+// Reclaim is for between two steps of a run with so many products. If they are
+// millions, it gives the last step's memory back to the system: the next one's
+// few large arrays would not fit in its holes.
+func Reclaim(products int) {
+	if products >= 1<<20 {
+		debug.FreeOSMemory()
+	}
+}

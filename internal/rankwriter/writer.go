@@ -1,0 +1,99 @@
+// Package rankwriter is the last step of every build: it gives each product its
+// previous ranks, picks the movers and writes the rankfile.
+package rankwriter
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+// Workers returns how many keep some cores busy writing: two more, to wait their
+// turns, but no more than the part of writing that cannot be shared keeps up with.
+func Workers(cores int) int { return min(cores+2, 8) }
+
+// A File is all of a rankfile but its products.
+type File struct {
+	Header     rankfile.Header
+	Categories []rankfile.Category
+	// Previous, if not nil, gives the file previous ranks and movers.
+	Previous *rankfile.File
+}
+
+// Check refuses a header that cannot be written, or cannot follow Previous.
+func (f File) Check() error {
+	f.Categories = nil
+	_, err := f.newWriter(io.Discard)
+	return err
+}
+
+func (f File) newWriter(w io.Writer) (*rankfile.Writer, error) {
+	f.Header.Previous = ""
+	if f.Previous != nil {
+		if err := checkPrevious(f.Previous, f.Header); err != nil {
+			return nil, err
+		}
+		f.Header.Previous = f.Previous.Version()
+	}
+	return rankfile.NewWriter(w, f.Header, f.Categories)
+}
+
+func checkPrevious(previous *rankfile.File, h rankfile.Header) error {
+	old := previous.Header()
+	if old.Name != h.Name {
+		return fmt.Errorf("the previous version %s is of the ranking %q, not %q; give the same --name, or another --previous",
+			previous.Version(), old.Name, h.Name)
+	}
+	if old.AsOf.After(h.AsOf) {
+		return fmt.Errorf("the previous version %s is later than %s; give a later --at, or an earlier --previous",
+			previous.Version(), h.AsOf.UTC().Format(time.RFC3339))
+	}
+	return nil
+}
+
+// Write writes the file with products in ascending order of (hash, id), and
+// returns its version. It sets the previous ranks in their places.
+func (f File) Write(w io.Writer, products []rankfile.Product) (version string, err error) {
+	return f.WriteParts(context.Background(), w, 1, 1, func(_, _ int, add func(*rankfile.Product) error) error {
+		for i := range products {
+			if err := add(&products[i]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// WriteParts is Write for products that come as in [rankfile.Writer.AddParts].
+func (f File) WriteParts(ctx context.Context, w io.Writer, workers, parts int, fill func(worker, part int, add func(*rankfile.Product) error) error) (version string, err error) {
+	writer, err := f.newWriter(w)
+	if err != nil {
+		return "", err
+	}
+	if f.Previous == nil {
+		if err := writer.AddParts(ctx, workers, parts, fill); err != nil {
+			return "", err
+		}
+		return writer.Finish(nil)
+	}
+	past := newPast(f.Previous, f.Categories)
+	readers := make([]*pastReader, workers)
+	for i := range readers {
+		readers[i] = past.newReader()
+	}
+	err = writer.AddParts(ctx, workers, parts, func(worker, part int, add func(*rankfile.Product) error) error {
+		return fill(worker, part, func(p *rankfile.Product) error {
+			if err := readers[worker].complete(p); err != nil {
+				return err
+			}
+			return add(p)
+		})
+	})
+	if err != nil {
+		return "", err
+	}
+	return writer.Finish(past.movers())
+}

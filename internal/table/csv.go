@@ -1,0 +1,330 @@
+package table
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math/bits"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+)
+
+// separators are tried in this order.
+const separators = ",\t;|"
+
+// separatorLine is how a file tells Excel its separator.
+var separatorLine = regexp.MustCompile(`^(?i)"?sep=([[:punct:]\t ])"?[,;]*\r?\n`)
+
+// csvFormat is RFC 4180 with any separator. encoding/csv would allocate for
+// each row, and cannot say where a block may end.
+type csvFormat struct {
+	separator byte
+	header    []byte // as written, to know it again in files that were joined
+	width     int
+	wanted    []int
+	columns   []int
+}
+
+// openCSV finds the separator and the header together: the pair that makes a
+// row look most like a header.
+func (t *Table) openCSV(s *textSource) error {
+	if s.eof && len(bytes.Trim(s.rest, separators+"\" \r\n\x1a")) == 0 {
+		return nil
+	}
+	candidates := separators
+	if match := separatorLine.FindSubmatch(s.rest); match != nil {
+		candidates = string(match[1])
+		s.skip(len(match[0]))
+	}
+	var (
+		best      csvHeader
+		format    *csvFormat
+		remainder []byte
+		words     = t.schema.vocabulary()
+	)
+	for _, separator := range []byte(candidates) {
+		if format != nil && bytes.IndexByte(s.rest, separator) < 0 {
+			continue
+		}
+		f := &csvFormat{separator: separator}
+		data, err := s.head(f)
+		if err != nil {
+			return err
+		}
+		if header := f.findHeader(data, words); header.likeness > best.likeness {
+			best, format, remainder = header, f, data[header.end:]
+		}
+	}
+	if format == nil {
+		return s.explainNoHeader()
+	}
+	var err error
+	if t.Mapping, err = t.schema.match(best.names, t.File.Folders); err != nil {
+		return cmp.Or(explainHeader(s.rest[best.start:best.end]), err)
+	}
+	format.header = bytes.Clone(bytes.TrimRight(s.rest[best.start:best.end], "\r\n"))
+	format.width, format.wanted, format.columns = len(best.names), t.wanted(), t.Columns
+	t.marks = format.decimalMarks(remainder)
+	s.format = format
+	s.skip(best.end)
+	return nil
+}
+
+// explainHeader returns why a line lacks the columns, if it is not for their names.
+func explainHeader(line []byte) error {
+	if bytes.HasPrefix(line, []byte(`{"`)) {
+		return errors.New("its JSON objects come after other text; remove the lines above the first")
+	}
+	for _, separator := range []byte(separators) {
+		if bytes.Count(line, []byte{separator}) >= maxColumns {
+			return errManyCells
+		}
+	}
+	return nil
+}
+
+var errManyCells = fmt.Errorf("the row has more than the limit of %d cells", maxColumns)
+
+// explainNoHeader returns nil if the file has nothing in it yet.
+func (s *textSource) explainNoHeader() error {
+	switch {
+	case s.eof && (s.growing || len(s.rest) == 0):
+		return nil
+	case len(s.rest) >= maxRecordSize:
+		return errLongRecord(s.at.Lines + 1)
+	}
+	return fmt.Errorf("no row at the top can be a header: one has at most %d columns, and closes its quotes", maxColumns)
+}
+
+type csvHeader struct {
+	names      []string
+	start, end int
+	likeness   int
+}
+
+func (f *csvFormat) findHeader(data []byte, words vocabulary) csvHeader {
+	var best csvHeader
+	c := csvCursor{csvFormat: f, textBlock: textBlock{data: data}}
+	for rows := 0; rows <= headerSearch && len(c.data) > 0; {
+		start := len(data) - len(c.data)
+		if err := c.split(); err == nil && filled(c.cells) == 0 {
+			continue
+		} else if rows++; err != nil {
+			continue
+		}
+		names := make([]string, len(c.cells))
+		for i, cell := range c.cells {
+			names[i] = strings.TrimSpace(string(toUTF8(cell)))
+		}
+		if likeness := words.likeness(names); likeness > best.likeness {
+			best = csvHeader{names, start, len(data) - len(c.data), likeness}
+		}
+	}
+	return best
+}
+
+// complete goes from quote to quote, since only a quote that starts a cell can
+// hide a line end. It must agree with split.
+func (f *csvFormat) complete(data []byte) int {
+	end := 0
+	for at := 0; ; {
+		quote := bytes.IndexByte(data[at:], '"')
+		if quote < 0 {
+			quote = len(data) - at
+		}
+		if i := bytes.LastIndexByte(data[at:at+quote], '\n'); i >= 0 {
+			end = at + i + 1
+		}
+		if at += quote; at == len(data) {
+			return end
+		}
+		before := at - 1
+		for before >= 0 && f.isSpace(data[before]) {
+			before--
+		}
+		at++
+		if before < 0 || data[before] == f.separator || data[before] == '\n' {
+			n, _ := closingQuote(data[at:])
+			if n < 0 {
+				return end
+			}
+			at += n + 1
+		}
+	}
+}
+
+// closingQuote returns the index of the first quote that is not doubled, or -1.
+func closingQuote(data []byte) (index int, doubled bool) {
+	for at := 0; ; at, doubled = at+2, true {
+		i := bytes.IndexByte(data[at:], '"')
+		if i < 0 {
+			return -1, doubled
+		}
+		if at += i; at+1 == len(data) || data[at+1] != '"' {
+			return at, doubled
+		}
+	}
+}
+
+func (f *csvFormat) isSpace(c byte) bool {
+	return c <= ' ' && c != f.separator && (c == ' ' || c == '\r' || c == '\t' || c == '\x1a')
+}
+
+func isGraphic(c byte) bool { return c > ' ' && c < utf8.RuneSelf }
+
+// trim drops no-break spaces too, and the byte that ends a DOS file.
+func trim(cell []byte) []byte {
+	for len(cell) > 0 && (cell[len(cell)-1] == '\r' || cell[len(cell)-1] == '\x1a') {
+		cell = cell[:len(cell)-1]
+	}
+	return bytes.TrimSpace(cell)
+}
+
+// cellEnd returns the index of the next separator or line end, or len(data). It
+// looks at eight bytes at a time.
+func cellEnd(data []byte, at int, separator byte) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; at+8 <= len(data); at += 8 {
+		word := binary.LittleEndian.Uint64(data[at:])
+		a, b := word^ones*uint64(separator), word^ones*'\n' // a zero byte where there is one
+		if zeros := ((a-ones)&^a | (b-ones)&^b) & highs; zeros != 0 {
+			return at + bits.TrailingZeros64(zeros)/8
+		}
+	}
+	for at < len(data) && data[at] != separator && data[at] != '\n' {
+		at++
+	}
+	return at
+}
+
+func (f *csvFormat) parse(block textBlock) cursor {
+	return &csvCursor{csvFormat: f, textBlock: block, legacy: !utf8.Valid(block.data)}
+}
+
+type csvCursor struct {
+	*csvFormat
+	textBlock
+	legacy  bool // some cell is not UTF-8
+	cells   [][]byte
+	scratch []byte
+}
+
+func (c *csvCursor) next(row *Row) error {
+	for len(c.data) > 0 {
+		row.Line = c.lines + 1
+		record := c.data
+		if err := c.split(); err != nil {
+			return row.Errorf(-1, "%v", err)
+		}
+		record = record[:len(record)-len(c.data)]
+		n := filled(c.cells)
+		switch {
+		case n == 0 || c.isHeader(record):
+			continue
+		case n > c.width:
+			return row.Errorf(-1, "the row has %d cells and the header %d; a cell with %q in it needs quotes", n, c.width, c.separator)
+		case len(c.cells) < c.width && record[len(record)-1] != '\n':
+			return row.Errorf(-1, "the last row has %d of %d cells and no line end; the file seems to be cut off", len(c.cells), c.width)
+		}
+		for _, field := range c.wanted {
+			var cell []byte
+			if column := c.columns[field]; column < n {
+				if cell = c.cells[column]; c.legacy {
+					cell = toUTF8In(&c.scratch, cell)
+				}
+			}
+			row.Cells[field] = cell
+		}
+		return nil
+	}
+	return io.EOF
+}
+
+func (c *csvCursor) isHeader(record []byte) bool {
+	if record[0] != c.header[0] && record[0] != byteOrderMark[0] || c.width == 1 {
+		return false
+	}
+	rest, ok := bytes.CutPrefix(bytes.TrimPrefix(record, []byte(byteOrderMark)), c.header)
+	return ok && len(bytes.TrimSpace(rest)) == 0
+}
+
+// split takes one record off data and puts it in cells. It takes the whole
+// record even when it returns an error.
+func (c *csvCursor) split() (err error) {
+	data, separator := c.data, c.separator
+	cells := c.cells[:0]
+	c.scratch = c.scratch[:0]
+	c.lines++
+	for at := 0; ; at++ {
+		for at < len(data) && c.isSpace(data[at]) {
+			at++
+		}
+		var cell []byte
+		if start := at; at < len(data) && data[at] == '"' {
+			var fault error
+			if cell, at, fault = c.quoted(at); err == nil {
+				err = fault
+			}
+		} else {
+			at = cellEnd(data, at, separator)
+			if cell = data[start:at]; at > start && (!isGraphic(data[start]) || !isGraphic(data[at-1])) {
+				cell = trim(cell)
+			}
+		}
+		if len(cells) < maxColumns {
+			cells = append(cells, cell)
+		} else if err == nil {
+			err = errManyCells
+		}
+		if at == len(data) || data[at] == '\n' {
+			c.cells, c.data = cells, data[min(at+1, len(data)):]
+			return err
+		}
+	}
+}
+
+// quoted reads the cell whose opening quote is at start, up to its separator.
+func (c *csvCursor) quoted(start int) (cell []byte, end int, err error) {
+	data := c.data
+	n, doubled := closingQuote(data[start+1:])
+	if n < 0 {
+		return nil, len(data), errors.New("a quote is never closed; the file may be cut off")
+	}
+	cell = data[start+1 : start+1+n]
+	breaks := bytes.Count(cell, []byte("\n"))
+	c.lines += int64(breaks)
+	stray := false
+	for end = start + n + 2; end < len(data) && data[end] != c.separator && data[end] != '\n'; end++ {
+		stray = stray || !c.isSpace(data[end])
+	}
+	switch {
+	case stray && bytes.Contains(data[start:end], []byte(`\"`)):
+		return nil, end, errors.New(`a quote is escaped as \"; write it as "" (in Spark, set the option escape to '"')`)
+	case stray && (breaks > 0 || bytes.IndexByte(cell, c.separator) >= 0):
+		return nil, end, errors.New(`text follows a closing quote; a quote inside a cell is written ""`)
+	case stray: // the quotes are part of the text, as in: "Weird" Al
+		return trim(data[start:end]), end, nil
+	case doubled:
+		from := len(c.scratch)
+		for i := 0; i < len(cell); i++ {
+			if c.scratch = append(c.scratch, cell[i]); cell[i] == '"' {
+				i++
+			}
+		}
+		cell = c.scratch[from:]
+	}
+	return cell, end, nil
+}
+
+// filled returns the number of cells up to the last that is not empty.
+func filled[Cell string | []byte](cells []Cell) int {
+	n := len(cells)
+	for n > 0 && len(cells[n-1]) == 0 {
+		n--
+	}
+	return n
+}

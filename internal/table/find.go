@@ -1,0 +1,160 @@
+package table
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/salesrank/salesrank/internal/disk"
+	"github.com/salesrank/salesrank/internal/message"
+)
+
+// Stdin is the path that stands for standard input.
+const Stdin = "-"
+
+// File is a table to read. A File with only a Path is valid.
+type File struct {
+	Path    string
+	Size    int64    // 0 for a pipe
+	Folders []Folder // the name=value folders above it, innermost first
+
+	spool *disk.Scratch
+}
+
+// Folder is a column that Hive and Spark keep in a folder's name.
+type Folder struct{ Name, Value string }
+
+// Name is what messages call the file.
+func (f File) Name() string {
+	if f.Path == Stdin {
+		return "standard input"
+	}
+	return f.Path
+}
+
+// Find lists the tables that paths name: files, "-", and the tables at any
+// depth in directories, in order of name. A directory may hold none.
+func Find(paths ...string) ([]File, error) {
+	var files []File
+	for _, path := range paths {
+		if path == Stdin {
+			if slices.ContainsFunc(files, func(f File) bool { return f.Path == Stdin }) {
+				return nil, errors.New("standard input (-) can be read only once")
+			}
+			files = append(files, File{Path: Stdin})
+			continue
+		}
+		var err error
+		if files, err = appendFiles(files, path, nil); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+// appendFiles follows symbolic links; above holds the directories being walked.
+func appendFiles(files []File, path string, above []fs.FileInfo) ([]File, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", path, errors.Unwrap(err))
+	}
+	if !info.IsDir() {
+		if len(above) > 0 && !info.Mode().IsRegular() {
+			return files, nil // a stray pipe would hang the run
+		}
+		return append(files, File{Path: path, Size: info.Size(), Folders: folders(path)}), nil
+	}
+	if slices.ContainsFunc(above, func(dir fs.FileInfo) bool { return os.SameFile(dir, info) }) {
+		return files, nil
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return nil, err
+	}
+	has := func(name string) bool {
+		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
+	}
+	if has("_temporary") && !has("_SUCCESS") {
+		return nil, fmt.Errorf("%s has _temporary and no _SUCCESS: the job that writes it has not finished", path)
+	}
+	if has("_delta_log") || has(".hoodie") {
+		return nil, fmt.Errorf("%s is a Delta Lake or Hudi table, whose folder also keeps rows that were replaced or deleted; export the table as plain Parquet", path)
+	}
+	ledger := isLedger(path)
+	for _, entry := range entries {
+		if skipped(entry) || ledger && slices.Contains(ledgerEntries, entry.Name()) {
+			continue
+		}
+		if files, err = appendFiles(files, filepath.Join(path, entry.Name()), append(above, info)); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+// ledgerEntries is what a ledger keeps in its folder. A walk must stay out of
+// them: they are no tables, and an open database deletes files at any moment.
+var ledgerEntries = []string{"db", "ledger.json", "totals"}
+
+// isLedger goes by the lock file, which a ledger makes first and never removes.
+func isLedger(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, "db", "LOCK"))
+	return err == nil
+}
+
+// skipped reports whether a directory's entry is known not to be a table.
+// Anything else is read, so that data is never left out in silence.
+func skipped(entry fs.DirEntry) bool {
+	name := strings.ToLower(entry.Name())
+	if strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") || strings.HasPrefix(name, "~$") {
+		return true
+	}
+	if entry.IsDir() {
+		return false
+	}
+	ext := filepath.Ext(name)
+	return slices.Contains([]string{"readme", "license", "licence", "notice", "thumbs", "desktop"}, strings.TrimSuffix(name, ext)) &&
+		slices.Contains([]string{"", ".txt", ".db", ".ini"}, ext) ||
+		slices.Contains([]string{".md", ".rst", ".pdf", ".html", ".crc", ".rank", ".tmp", ".part", ".crdownload"}, ext)
+}
+
+func folders(path string) []Folder {
+	var found []Folder
+	for _, dir := range slices.Backward(strings.Split(filepath.ToSlash(filepath.Dir(path)), "/")) {
+		name, value, ok := strings.Cut(dir, "=")
+		if !ok {
+			continue
+		}
+		if unescaped, err := url.PathUnescape(value); err == nil {
+			value = unescaped
+		}
+		if value == "__HIVE_DEFAULT_PARTITION__" {
+			value = ""
+		}
+		found = append(found, Folder{name, value})
+	}
+	return found
+}
+
+// CheckNotInput refuses an --out that would replace one of the inputs, or a
+// table in one that is a directory.
+func CheckNotInput(out string, inputs []string) error {
+	target, err := os.Stat(out)
+	if err != nil {
+		return nil // then it is no input
+	}
+	for _, input := range inputs {
+		files, _ := Find(input) // reading it will report a failure
+		for _, file := range files {
+			if info, err := os.Stat(file.Path); err == nil && os.SameFile(info, target) {
+				return message.Usagef("--out %s is one of the inputs; name another file", out)
+			}
+		}
+	}
+	return nil
+}

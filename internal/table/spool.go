@@ -1,0 +1,80 @@
+package table
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/salesrank/salesrank/internal/disk"
+)
+
+// Spool copies each of files that is a pipe to scratch space, and returns files
+// that can be opened any number of times until remove is called.
+func Spool(files []File) (spooled []File, remove func(), err error) {
+	var copies []*disk.Scratch
+	remove = func() {
+		for _, f := range copies {
+			_ = f.Close()
+		}
+	}
+	spooled = slices.Clone(files)
+	for i, file := range files {
+		if info, err := os.Stat(file.Path); file.spool != nil || file.Path != Stdin && (err != nil || info.Mode().IsRegular()) {
+			continue
+		}
+		r, err := file.Open()
+		if err == nil {
+			spooled[i].spool, spooled[i].Size, err = copyToScratch(r)
+			_ = r.Close()
+		}
+		if err != nil {
+			remove()
+			return nil, nil, fmt.Errorf("%s: %w", file.Name(), err)
+		}
+		copies = append(copies, spooled[i].spool)
+	}
+	return spooled, remove, nil
+}
+
+// Open returns the file's bytes as they are stored.
+func (f File) Open() (io.ReadCloser, error) {
+	switch {
+	case f.spool != nil:
+		return io.NopCloser(io.NewSectionReader(f.spool, 0, f.Size)), nil
+	case f.Path == Stdin:
+		return io.NopCloser(os.Stdin), nil
+	}
+	r, err := os.Open(f.Path)
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func copyToScratch(r io.Reader) (*disk.Scratch, int64, error) {
+	f, err := disk.NewScratch("")
+	if err != nil {
+		return nil, 0, err
+	}
+	size, err := io.Copy(f, r)
+	if err != nil {
+		return nil, 0, errors.Join(err, f.Close())
+	}
+	return f, size, nil
+}
+
+// seekable returns the content for reading in any order.
+func (t *Table) seekable(in *input) (io.ReaderAt, int64, error) {
+	if in.file != nil {
+		size, err := in.file.Seek(0, io.SeekEnd)
+		return in.file, size, err
+	}
+	f, size, err := copyToScratch(in.Reader)
+	if err != nil {
+		return nil, 0, err
+	}
+	t.closers = append(t.closers, f.Close)
+	return f, size, nil
+}

@@ -1,0 +1,228 @@
+package table
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+)
+
+const (
+	blockSize     = 256 << 10 // small enough to be parsed from the cache
+	maxRecordSize = 16 << 20
+	byteOrderMark = "\xef\xbb\xbf"
+)
+
+var blockBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// Position is a place between two records of a plain text file.
+type Position struct {
+	Offset int64 // bytes before it
+	Lines  int64 // lines before it
+}
+
+// Follow is [Open] for a file that may still be growing. If it is plain
+// delimited text or JSON Lines, reading starts at from (the zero Position, or
+// one that [Table.Position] gave) and leaves a last record that has no line end
+// for the next time. Any other file is read whole, from the zero Position only.
+func Follow(file File, schema *Schema, from Position) (*Table, error) {
+	t, err := open(context.Background(), file, schema, &from)
+	if err != nil {
+		return nil, err
+	}
+	if _, ok := t.Position(); !ok && from.Offset > 0 {
+		_ = t.Close()
+		return nil, t.wrap(errors.New("it was plain text when it was last read, and is not now"))
+	}
+	return t, nil
+}
+
+// Position returns how far a table from [Follow] was read, once Next has
+// returned io.EOF. It reports false for a file that can only be read whole.
+func (t *Table) Position() (Position, bool) {
+	if text, ok := t.source.(*textSource); ok {
+		return text.at, text.growing
+	}
+	return Position{}, false
+}
+
+// A textFormat finds and parses the records of a text file.
+type textFormat interface {
+	// complete returns the length of the whole records that data starts with.
+	complete(data []byte) int
+	parse(block textBlock) cursor
+}
+
+// textSource cuts text into blocks at the ends of records.
+type textSource struct {
+	in      *input
+	format  textFormat
+	rest    []byte   // read and not yet cut
+	at      Position // of rest
+	eof     bool
+	growing bool
+	oldMac  bool // lines end in CR alone
+}
+
+// textBlock is whole records; only the file's last may lack a line end.
+type textBlock struct {
+	data   []byte
+	lines  int64 // before data
+	buffer *[]byte
+}
+
+func (b *textBlock) release() { blockBuffers.Put(b.buffer) }
+
+func (t *Table) openText(in *input, from *Position) error {
+	s := &textSource{in: in, growing: from != nil && in.file != nil}
+	var err error
+	if s.rest, err = s.fill(nil, blockSize); err != nil {
+		return err
+	}
+	if bytes.IndexByte(s.rest[:min(len(s.rest), 512)], 0) >= 0 {
+		return errors.New("this has NUL bytes, so it is not a table: want CSV, TSV, JSON Lines, Parquet or .xlsx, perhaps in gzip or zstd")
+	}
+	for bytes.HasPrefix(s.rest, []byte(byteOrderMark)) {
+		s.skip(len(byteOrderMark))
+	}
+	if s.oldMac = endsLinesWithCR(s.rest); s.oldMac {
+		replaceCR(s.rest)
+	}
+	switch start := bytes.TrimSpace(s.rest); {
+	case t.schema.lines:
+		s.format = lineFormat{}
+	case bytes.HasPrefix(start, []byte("{")):
+		err = t.openJSON(s)
+	case bytes.HasPrefix(start, []byte("[")) && startsJSONArray(start[1:]):
+		if s, err = arrayAsLines(s); err == nil {
+			err = t.openJSON(s)
+		}
+	default:
+		err = t.openCSV(s)
+	}
+	if err != nil {
+		return err
+	}
+	t.source = s
+	if s.growing && from.Offset > s.at.Offset {
+		return s.seek(*from)
+	}
+	return nil
+}
+
+// head returns the whole records that have been read, reading more if they
+// are fewer than two lines.
+func (s *textSource) head(format textFormat) ([]byte, error) {
+	for {
+		data := s.whole(format, s.rest)
+		if s.eof || len(s.rest) >= maxRecordSize || bytes.Count(data, []byte("\n")) > 1 {
+			return data, nil
+		}
+		var err error
+		if s.rest, err = s.fill(s.rest, 2*len(s.rest)+blockSize); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// whole returns the part of data that can be parsed now.
+func (s *textSource) whole(format textFormat, data []byte) []byte {
+	if s.eof && !s.growing {
+		return data
+	}
+	return data[:format.complete(data)]
+}
+
+// fill reads until data has size bytes or the input ends.
+func (s *textSource) fill(data []byte, size int) ([]byte, error) {
+	for len(data) < size && !s.eof {
+		if len(data) == cap(data) { // by steps, since a folder may have thousands of small files
+			data = slices.Grow(data, min(max(7*len(data), 4<<10), size-len(data)))
+		}
+		n, err := s.in.Read(data[len(data):min(size, cap(data))])
+		if s.oldMac {
+			replaceCR(data[len(data) : len(data)+n])
+		}
+		data = data[:len(data)+n]
+		if s.eof = err == io.EOF; err != nil && !s.eof { //nolint:errorlint // as io.Reader has it
+			return nil, err
+		}
+	}
+	return data, nil
+}
+
+func (s *textSource) skip(n int) {
+	s.advance(s.rest[:n])
+	s.rest = s.rest[n:]
+}
+
+func (s *textSource) advance(over []byte) {
+	s.at.Offset += int64(len(over))
+	s.at.Lines += int64(bytes.Count(over, []byte("\n")))
+}
+
+func (s *textSource) seek(to Position) error {
+	size, err := s.in.file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	if size < to.Offset {
+		return fmt.Errorf("it has %d bytes, fewer than the %d that were read before", size, to.Offset)
+	}
+	s.in.Reset(countingReader{io.NewSectionReader(s.in.file, to.Offset, size-to.Offset), &s.in.consumed})
+	s.rest, s.at, s.eof = nil, to, false
+	return nil
+}
+
+func (s *textSource) cut() (cursor, int64, error) {
+	if s.format == nil {
+		return nil, 0, io.EOF
+	}
+	buffer := blockBuffers.Get().(*[]byte)
+	data := append((*buffer)[:0], s.rest...)
+	for size := blockSize; ; size *= 2 {
+		var err error
+		if data, err = s.fill(data, size); err != nil {
+			return nil, 0, err
+		}
+		*buffer = data
+		block := textBlock{data: s.whole(s.format, data), lines: s.at.Lines, buffer: buffer}
+		switch {
+		case len(block.data) > 0:
+			s.rest = append(s.rest[:0], data[len(block.data):]...)
+			s.advance(block.data)
+			return s.format.parse(block), s.in.consumed.Swap(0), nil
+		case s.eof:
+			block.release()
+			return nil, 0, io.EOF
+		case len(data) >= maxRecordSize:
+			return nil, 0, errLongRecord(s.at.Lines + 1)
+		}
+	}
+}
+
+func errLongRecord(line int64) error {
+	return fmt.Errorf("the record at line %d is longer than the limit of %d MiB; is a quote left open?", line, maxRecordSize>>20)
+}
+
+// endsLinesWithCR goes by the first line end. A CR that is the last byte may be
+// half of a CRLF that is still being written.
+func endsLinesWithCR(data []byte) bool {
+	i := bytes.IndexAny(data, "\r\n")
+	if i < 0 || data[i] == '\n' {
+		return false
+	}
+	after := bytes.TrimLeft(data[i:], "\r")
+	return len(after) > 0 && after[0] != '\n' && bytes.Count(data, []byte("\r")) > bytes.Count(data, []byte("\r\n"))*2
+}
+
+func replaceCR(data []byte) {
+	for i, c := range data {
+		if c == '\r' {
+			data[i] = '\n'
+		}
+	}
+}

@@ -1,0 +1,251 @@
+package publisher
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/salesrank/salesrank/internal/manifest"
+	"github.com/salesrank/salesrank/internal/message"
+	"github.com/salesrank/salesrank/internal/store"
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+// Options are those of one publish. The zero value is valid.
+type Options struct {
+	// Gates are [DefaultGates] if nil.
+	Gates *Gates
+	// Force skips the gates. It also uploads a version that the store already
+	// has, and serves it even if it was withdrawn. It does not lift a pin.
+	Force bool
+	// ActivateIn delays the switch, counted from the end of the upload, so that
+	// the whole fleet can fetch first. A store's first version does not wait.
+	ActivateIn time.Duration
+	// NoPatch uploads no patch beside the file.
+	NoPatch bool
+}
+
+func (o Options) check() error {
+	g := o.gates()
+	for _, percent := range []float64{g.MaxDrop, g.MaxCategoryDrop, g.LargeCategory, g.MaxTurnover} {
+		if inRange := percent >= 0 && percent <= 100; !inRange {
+			return message.Usagef("a gate's limit is a percentage from 0 to 100, not %g", percent)
+		}
+	}
+	if o.ActivateIn < 0 {
+		return message.Usagef("--activate-in %s: it cannot be negative", o.ActivateIn)
+	}
+	return nil
+}
+
+func (o Options) gates() Gates { return *cmp.Or(o.Gates, new(DefaultGates())) }
+
+// Result says what a publish did.
+type Result struct {
+	Version string
+	// Size is the file's bytes, and PatchSize its patch's, or 0 if it has none.
+	Size, PatchSize int64
+	// Unchanged says that the store had the version already, and Withdrawn that
+	// a rollback has withdrawn it.
+	Unchanged, Withdrawn bool
+	// Pruned is how many old versions were removed.
+	Pruned int
+	// Status is the store's, afterwards.
+	Status Status
+}
+
+func (c *change) result(v manifest.Version, unchanged bool, pruned int) Result {
+	r := Result{Version: v.ID, Size: v.Size, Unchanged: unchanged, Withdrawn: v.Withdrawn, Pruned: pruned, Status: c.status()}
+	if v.Patch != nil {
+		r.PatchSize = v.Patch.Size
+	}
+	return r
+}
+
+// Publish verifies the rankfile at path, holds it to the gates, uploads it with
+// its patch, moves the manifest and prunes. A gate's error is a *Refusal, and
+// the loser of a race gets [ErrConflict].
+func (p *Publisher) Publish(ctx context.Context, path string, opts Options) (result Result, err error) {
+	if err := opts.check(); err != nil {
+		return Result{}, err
+	}
+	err = readCandidate(path, func(file *candidate) (err error) {
+		result, err = p.publish(ctx, file, opts)
+		return err
+	})
+	if err != nil {
+		return Result{}, err
+	}
+	if !result.Unchanged {
+		p.scratch.keepOnly(path, result.Version)
+	}
+	return result, nil
+}
+
+func (p *Publisher) publish(ctx context.Context, file *candidate, opts Options) (Result, error) {
+	c, err := p.begin(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	v := file.version
+	if listed, ok := c.Find(v.ID); ok && listed.Content != v.Content {
+		return Result{}, fmt.Errorf("%s already has other bytes under the name %s; build with another --at", p.store, v.ID)
+	} else if ok && !opts.Force {
+		return p.republish(ctx, c, file)
+	}
+	if !opts.Force {
+		if err := p.gate(ctx, c.Manifest, file, opts.gates()); err != nil {
+			return Result{}, err
+		}
+	}
+	if err := p.upload(ctx, manifest.RankName(v.ID), file.source, v.Size); err != nil {
+		return p.failed(ctx, c, v, err)
+	}
+	if !opts.NoPatch {
+		if v.Patch, err = p.uploadPatch(ctx, c.Manifest, file); err != nil {
+			p.warn("publishing without a patch", err)
+		}
+	}
+
+	// Whoever uploaded a file in this listing read the manifest before the swap
+	// below, and so cannot win a later one: unless listed, the file is garbage.
+	// A store without a manifest may hold files that people put there.
+	var stored []store.Entry
+	if c.tag != "" {
+		if stored, err = p.store.List(ctx); err != nil {
+			p.warn("old files stay until the next publish", err)
+		}
+	}
+	if err := file.checkUnchanged(); err != nil {
+		return p.failed(ctx, c, v, err)
+	}
+	c.Name = file.Header().Name
+	add(c.Manifest, v, opts.ActivateIn)
+	pruned := prune(c.Manifest, cmp.Or(p.config.Keep, DefaultKeep))
+	if err := p.commit(ctx, c); err != nil {
+		return p.failed(ctx, c, v, err)
+	}
+	p.deleteUnlisted(ctx, c.Manifest, stored)
+	return c.result(v, false, pruned), nil
+}
+
+func (p *Publisher) upload(ctx context.Context, name string, file *os.File, size int64) error {
+	if err := p.store.Put(ctx, name, io.NewSectionReader(file, 0, size)); err != nil {
+		return fmt.Errorf("%s: %w", p.store, err)
+	}
+	return nil
+}
+
+// republish changes nothing, unless the store has lost the file or the key is new.
+func (p *Publisher) republish(ctx context.Context, c *change, file *candidate) (Result, error) {
+	v, _ := c.Find(file.version.ID)
+	whole, err := p.stores(ctx, v)
+	if err == nil && !whole {
+		p.warn("uploading the version again", fmt.Errorf("%s had lost %s", p.store, manifest.RankName(v.ID)))
+		err = p.upload(ctx, manifest.RankName(v.ID), file.source, v.Size)
+	}
+	if err == nil && c.resign {
+		err = p.commit(ctx, c)
+	}
+	return c.result(v, true, 0), err
+}
+
+// stores reports whether the store has a version's file at its full size.
+func (p *Publisher) stores(ctx context.Context, v manifest.Version) (bool, error) {
+	stored, err := p.store.List(ctx)
+	if err != nil {
+		return false, fmt.Errorf("%s: %w", p.store, err)
+	}
+	return slices.Contains(stored, store.Entry{Name: manifest.RankName(v.ID), Size: v.Size}), nil
+}
+
+// failed explains a failed upload or swap. If the manifest has moved on, this
+// publisher has lost a race and takes its files back. Otherwise they wait for
+// the next publish to delete them, since the swap could still be on its way.
+func (p *Publisher) failed(ctx context.Context, c *change, v manifest.Version, cause error) (Result, error) {
+	now, err := p.begin(ctx)
+	if err != nil || now.tag == c.tag {
+		return Result{}, cause
+	}
+	if listed, ok := now.Find(v.ID); ok && !listed.Withdrawn {
+		return now.result(listed, true, 0), nil
+	}
+	p.deleteUnlisted(ctx, now.Manifest, []store.Entry{{Name: manifest.RankName(v.ID)}, {Name: manifest.PatchName(v.ID)}})
+	return Result{}, fmt.Errorf("%s: %w; %s was not published, so publish it again if it is still wanted", p.store, store.ErrConflict, v.ID)
+}
+
+// uploadPatch returns nil where there is no patch to make, or none worth having.
+func (p *Publisher) uploadPatch(ctx context.Context, m *manifest.Manifest, file *candidate) (*manifest.Patch, error) {
+	base, ok := m.Find(cmp.Or(file.Header().Previous, m.Next, m.Current))
+	if !ok || base.ID == file.version.ID {
+		return nil, nil
+	}
+	name := manifest.PatchName(file.version.ID)
+	out, err := p.scratch.create(name)
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(out.Name())
+	defer out.Close()
+	err = p.read(ctx, base, func(old *rankfile.File) error { return rankfile.MakePatch(out, old, file.File) })
+	if errors.Is(err, rankfile.ErrNoPatch) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	content, err := manifest.Sum(io.NewSectionReader(out, 0, file.version.Size))
+	if err != nil || content.Size == file.version.Size { // no smaller than the file
+		return nil, err
+	}
+	if err := p.upload(ctx, name, out, content.Size); err != nil {
+		return nil, err
+	}
+	return &manifest.Patch{Base: base.ID, Content: content}, nil
+}
+
+// add makes v the newest version, and serves it unless there is a pin.
+func add(m *manifest.Manifest, v manifest.Version, activateIn time.Duration) {
+	if i := m.Index(v.ID); i >= 0 {
+		m.Versions = slices.Delete(m.Versions, i, i+1)
+	}
+	m.Versions = append(m.Versions, v)
+	m.Next, m.ActivateAt = "", time.Time{}
+	switch {
+	case m.Pinned:
+	case activateIn > 0 && m.Current != "" && m.Current != v.ID:
+		m.Next, m.ActivateAt = v.ID, time.Now().Add(activateIn).UTC().Truncate(time.Millisecond)
+	default:
+		m.Current = v.ID
+	}
+}
+
+// prune drops all but the newest versions, and the current one, from the list.
+func prune(m *manifest.Manifest, keep int) (pruned int) {
+	old := max(len(m.Versions)-keep, 0)
+	spared := slices.DeleteFunc(slices.Clone(m.Versions[:old]), func(v manifest.Version) bool { return v.ID != m.Current })
+	m.Versions = append(spared, m.Versions[old:]...)
+	return old - len(spared)
+}
+
+// deleteUnlisted deletes the entries that the manifest has no use for. What it
+// cannot delete, a later publish finds again.
+func (p *Publisher) deleteUnlisted(ctx context.Context, m *manifest.Manifest, entries []store.Entry) {
+	listed := map[string]bool{}
+	for _, v := range m.Versions {
+		listed[manifest.RankName(v.ID)] = true
+		listed[manifest.PatchName(v.ID)] = v.Patch != nil
+	}
+	for _, e := range entries {
+		if listed[e.Name] && e.Upload == "" {
+			continue
+		}
+		if err := p.store.Delete(ctx, e); err != nil {
+			p.warn("an old file stays until the next publish", err)
+		}
+	}
+}

@@ -1,0 +1,93 @@
+package publisher
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/salesrank/salesrank/builder"
+	"github.com/salesrank/salesrank/internal/disk"
+	"github.com/salesrank/salesrank/internal/message"
+	"github.com/salesrank/salesrank/internal/table"
+	"github.com/salesrank/salesrank/loader"
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+// A Job ranks orders and publishes the result.
+type Job struct {
+	// Orders and Rank are given to [builder.Rank], with previous ranks from the
+	// store's newest good version of an earlier hour.
+	Orders []string
+	Rank   builder.RankOptions
+	// Publish is given to [Publisher.Publish].
+	Publish Options
+	// Out, if set, is a path at which to keep the rankfile, even if a gate refuses it.
+	Out string
+	// MaxSilence, if set, fails a run whose newest order is so much older than
+	// its as-of time, so that a dead feed shows.
+	MaxSilence time.Duration
+	// Ranked and Published, if set, are told of each of the two steps that goes well.
+	Ranked    func(*builder.Summary)
+	Published func(Result)
+}
+
+func (j *Job) check() error {
+	if j.MaxSilence < 0 {
+		return message.Usagef("--max-silence %s: it cannot be negative", j.MaxSilence)
+	}
+	inputs := slices.Concat(j.Orders, j.Rank.Catalog, []string{j.Rank.Categories})
+	return cmp.Or(j.Rank.Check(), j.Publish.check(), table.CheckNotInput(j.Out, inputs))
+}
+
+// Run runs a job once.
+func (p *Publisher) Run(ctx context.Context, job Job) (_ Result, err error) {
+	if err := job.check(); err != nil {
+		return Result{}, err
+	}
+	if job.Out == "" {
+		if job.Out, err = p.scratch.path("new.rank"); err != nil {
+			return Result{}, err
+		}
+	}
+	job.Rank.Previous = func(asOf time.Time, use func(*rankfile.File) error) error {
+		return p.readPrevious(ctx, job.Rank.Name, asOf, use)
+	}
+	var summary *builder.Summary
+	err = disk.Write(job.Out, 0o444, func(w io.Writer) (err error) {
+		summary, err = builder.Rank(ctx, w, job.Orders, job.Rank)
+		return err
+	})
+	if err != nil {
+		return Result{}, err
+	}
+	if job.Ranked != nil {
+		job.Ranked(summary)
+	}
+	if silence := summary.AsOf.Sub(summary.NewestOrder); job.MaxSilence > 0 && silence > job.MaxSilence {
+		return Result{}, fmt.Errorf("the newest order is from %s, %s before the as-of time, and --max-silence is %s; is the feed alive?",
+			summary.NewestOrder.Format(time.RFC3339), silence, job.MaxSilence)
+	}
+	result, err := p.Publish(ctx, job.Out, job.Publish)
+	if err == nil && job.Published != nil {
+		job.Published(result)
+	}
+	return result, err
+}
+
+func (p *Publisher) readPrevious(ctx context.Context, name string, asOf time.Time, use func(*rankfile.File) error) error {
+	path, err := p.previous(ctx, asOf)
+	if err != nil {
+		return err
+	} else if path == "" {
+		return use(nil)
+	}
+	return loader.Read(path, func(old *rankfile.File) error {
+		if old.Header().Name != name {
+			old = nil // that is for the gate to refuse, or Force to allow
+		}
+		return use(old)
+	})
+}
