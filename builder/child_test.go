@@ -27,7 +27,7 @@ type childRun struct {
 	Orders                               []string
 	State, Categories, Catalog, Previous string
 	Out                                  string // if empty, the run only folds
-	Measure                              string
+	Measure, Updates                     string
 	HalfLifeHours, WindowDays            int
 	MinUnits, BuyerCap                   *int64
 	AsOf                                 time.Time
@@ -57,16 +57,19 @@ func (c childRun) run(ctx context.Context) error {
 		defer pprof.StopCPUProfile()
 	}
 	memory.LimitGarbage(memory.DefaultGarbage)
+	ledger.StepSize = cmp.Or(c.FoldSize/2, ledger.StepSize)
 	ledger.FoldSize = cmp.Or(c.FoldSize, ledger.FoldSize)
 	options := RankOptions{
 		State: c.State, Categories: c.Categories, AsOf: c.AsOf,
-		Measure: c.Measure, HalfLifeHours: c.HalfLifeHours, WindowDays: c.WindowDays, MinUnits: c.MinUnits, BuyerCap: c.BuyerCap,
+		Updates: c.Updates, Measure: c.Measure, HalfLifeHours: c.HalfLifeHours, WindowDays: c.WindowDays, MinUnits: c.MinUnits, BuyerCap: c.BuyerCap,
+	}
+	if c.Catalog != "" {
+		options.Catalog = []string{c.Catalog}
 	}
 	if c.Out == "" {
-		_, err := start(ctx, c.Orders, options, func(r *run) error { return r.read(ctx) })
+		_, err := start(ctx, c.Orders, options, false, func(r *run) error { return r.read(ctx) })
 		return err
 	}
-	options.Catalog = []string{c.Catalog}
 	if c.Previous != "" {
 		options.Previous = func(_ time.Time, use func(*rankfile.File) error) error { return loader.Read(c.Previous, use) }
 	}
@@ -90,7 +93,7 @@ func (c childRun) run(ctx context.Context) error {
 
 // startChild starts a run, and returns once it is under way.
 func (s *shop) startChild(c childRun) *exec.Cmd {
-	c.Orders, c.State, c.Measure = s.Orders, s.State, s.Measure
+	c.Orders, c.State, c.Measure, c.Updates = s.Orders, s.State, s.Measure, s.Updates
 	c.HalfLifeHours, c.WindowDays, c.MinUnits, c.BuyerCap = s.HalfLifeHours, s.WindowDays, s.MinUnits, s.BuyerCap
 	job, err := json.Marshal(c)
 	s.must(err)

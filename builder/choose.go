@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 
+	"github.com/salesrank/salesrank/builder/internal/catalog"
 	"github.com/salesrank/salesrank/builder/internal/count"
 	"github.com/salesrank/salesrank/internal/category"
 	"github.com/salesrank/salesrank/internal/message"
@@ -15,7 +16,8 @@ import (
 )
 
 // rank ranks the window's products. It empties the placement and the batch.
-func (r *run) rank(ctx context.Context, s *placement) (*rank.Ranking, error) {
+func (r *run) rank(ctx context.Context) (*rank.Ranking, error) {
+	s := r.placement
 	r.Progress("scoring", 0, 0)
 	products, err := r.choose(ctx, s)
 	if err != nil {
@@ -51,7 +53,7 @@ func (r *run) choose(ctx context.Context, s *placement) (*rank.Products, error) 
 		titles, err = r.titles(ctx)
 	}
 	if err == nil && s.catalog.HasVariants() {
-		err = s.rollUp(ctx, totals, r.job.Batch.Exclude)
+		err = s.rollUp(ctx, totals, r.excluded)
 	}
 	if err != nil {
 		return nil, err
@@ -80,7 +82,23 @@ func (r *run) choose(ctx context.Context, s *placement) (*rank.Products, error) 
 		r.summary.Inactive += c.inactive
 		r.summary.Unlisted += c.unlisted
 	}
+	if err == nil && !s.matches && r.summary.Inactive == 0 && r.summary.Unlisted > 0 && r.summary.Unlisted == products.Len() {
+		return nil, r.errNoMatch()
+	}
 	return products, err
+}
+
+func (r *run) errNoMatch() error {
+	var listed, ordered string
+	for id := range r.placement.catalog.All() {
+		listed = string(id)
+		break
+	}
+	if len(r.catalog.Ordered) > 0 {
+		ordered = ", and they have ids such as " + message.Quote(r.catalog.Ordered[0])
+	}
+	return fmt.Errorf("the catalogue %s matches none of the orders: it has ids such as %s%s; name the columns that agree with --catalog-column product=HEADER or --column product=HEADER",
+		catalog.Name(r.Catalog), message.Quote(listed), ordered)
 }
 
 // A chooser picks products on one goroutine, and counts those it has doubts about.
@@ -103,7 +121,7 @@ func (c *chooser) consider(sums []count.Total) (err error) {
 		key, units = key.Add(sums[i].Key), units+sums[i].Units
 	}
 	switch {
-	case r.job.Batch.Exclude[string(id)]:
+	case r.excluded.has(id):
 		return nil
 	case units > score.MaxUnits:
 		return fmt.Errorf("product %s has %d units in the window, and the limit is %d; correct its rows or leave it out with --exclude",

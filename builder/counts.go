@@ -41,6 +41,9 @@ func Count(ctx context.Context, path string, inputs []string, opts RankOptions) 
 	if format != ".csv" && format != ".parquet" {
 		return nil, message.Usagef("--out %s: give a name that ends in .csv or .parquet", path)
 	}
+	if len(inputs) == 0 || opts.DryRun {
+		return nil, message.Usagef("count needs orders to read, and has no dry run")
+	}
 	if i := slices.IndexFunc(inputs, func(input string) bool { return within(input, path) }); i >= 0 {
 		return nil, message.Usagef("--out %s is in %s, where the next run would count it as orders; write it elsewhere", path, inputs[i])
 	}
@@ -50,7 +53,7 @@ func Count(ctx context.Context, path string, inputs []string, opts RankOptions) 
 	if info, err := os.Stat(path); err == nil && info.Size() > 0 && opts.State != "" {
 		return nil, message.Usagef("--out %s holds an earlier count's changes, which the ledger will not write again; name a new file", path)
 	}
-	return start(ctx, inputs, opts, func(r *run) error {
+	return start(ctx, inputs, opts, false, func(r *run) error {
 		if err := r.read(ctx); err != nil {
 			return err
 		}
@@ -82,7 +85,7 @@ func (r *run) writeCounts(ctx context.Context, w io.Writer, format string, earli
 		r.Progress("writing", day-score.Day(r.scale.First), int64(r.rules.Window))
 		sums := make(count.Sums)
 		if err := r.counter.Tallies(ctx, day, earlier.Commit, func(t *count.Tally) {
-			if t.Amounts = (count.Amounts{Units: t.Units}); !r.job.Batch.Exclude[string(t.Product)] {
+			if t.Amounts = (count.Amounts{Units: t.Units}); !r.excluded.has(t.Product) {
 				sums.Add(t)
 			}
 		}); err != nil {

@@ -14,22 +14,29 @@ import (
 )
 
 // Explain ranks the orders as [Rank] does, and explains the result for one product.
+// It leaves a ledger as it is, and takes from the ledger's last run each option
+// that is not set.
 func Explain(ctx context.Context, product string, inputs []string, opts RankOptions) (*Explanation, error) {
 	e := &Explanation{Product: product, asked: product}
-	_, err := start(ctx, inputs, opts, func(r *run) error {
-		placement, err := r.loadPlacement(ctx)
-		if err != nil {
-			return err
-		}
+	_, err := start(ctx, inputs, opts, true, func(r *run) error {
 		if err := r.read(ctx); err != nil {
 			return err
 		}
 		e.AsOf, e.rules, e.windowStart = r.AsOf, r.rules, score.Start(r.scale.First)
-		key, err := r.explainDays(ctx, e, r.family(e, placement))
+		family := r.family(e, r.placement)
+		key, err := r.explainDays(ctx, e, family)
 		if err != nil {
 			return err
 		}
-		ranked, err := r.rank(ctx, placement)
+		buyers, err := r.counter.Buyers(ctx, func(product string) bool { return family[product] }, r.scale.First)
+		if err != nil {
+			return err
+		}
+		e.Buyers = len(buyers)
+		for _, units := range buyers {
+			e.LargestBuyer, e.bought = max(e.LargestBuyer, units), e.bought+units
+		}
+		ranked, err := r.rank(ctx)
 		if err != nil {
 			return err
 		}
@@ -37,7 +44,7 @@ func Explain(ctx context.Context, product string, inputs []string, opts RankOpti
 		for _, s := range ranked.Standings(self.ID) {
 			place := Place{Category: ranked.Categories[s.List], Rank: s.Rank, Above: string(s.Above.ID)}
 			if s.Rank > 1 {
-				place.Needs = r.unitsToPass(self, s.Above)
+				place.Needs, place.NeedsForFirst = r.unitsToPass(self, s.Above), r.unitsToPass(self, s.First)
 			}
 			e.Places = append(e.Places, place)
 		}
@@ -55,12 +62,12 @@ func (r *run) family(e *Explanation, s *placement) map[string]bool {
 	if parent := s.catalog.Lookup([]byte(e.Product)).Parent; parent != nil {
 		e.Product = string(parent)
 	}
-	e.inactive, e.excluded = s.catalog.Lookup([]byte(e.Product)).Inactive, r.job.Batch.Exclude[e.Product]
+	e.inactive, e.excluded = s.catalog.Lookup([]byte(e.Product)).Inactive, r.excluded.has([]byte(e.Product))
 	family := map[string]bool{e.Product: !e.excluded}
 	if s.catalog.HasVariants() {
 		for id, entry := range s.catalog.All() {
 			if string(entry.Parent) == e.Product {
-				family[string(id)] = !r.job.Batch.Exclude[string(id)]
+				family[string(id)] = !r.excluded.has(id)
 				e.variants++
 			}
 		}

@@ -21,6 +21,10 @@ type Explanation struct {
 	AsOf    time.Time
 	Units   int64
 	Score   float64
+	// Buyers is how many buyers those units come from, and LargestBuyer the most that one
+	// has. An order with no buyer stands for one. Counted units have none.
+	Buyers       int
+	LargestBuyer int64
 	// Places holds the overall place, then the best first. It is empty if the
 	// product is not ranked.
 	Places []Place
@@ -28,6 +32,7 @@ type Explanation struct {
 	asked              string
 	rules              score.Rules
 	windowStart        time.Time
+	bought             int64 // by those buyers
 	variants           int
 	days               []dayFigures // on which it was ordered
 	total              count.Amounts
@@ -49,6 +54,8 @@ type Place struct {
 	// in the last hour, would have passed it. They are empty at rank 1.
 	Above string
 	Needs int64
+	// NeedsForFirst is the same for first place.
+	NeedsForFirst int64
 }
 
 // String returns the explanation for people, with the units of each day. The wording may change.
@@ -77,6 +84,13 @@ func (e *Explanation) String() string {
 	}
 
 	fmt.Fprintln(w)
+	if e.Buyers > 0 && e.Units > 0 {
+		fmt.Fprintf(w, "The units come from %s, of whom the largest has %s (%.0f%%).\n",
+			message.Count(e.Buyers, "buyer"), message.Number(e.LargestBuyer), 100*float64(e.LargestBuyer)/float64(max(e.Units, e.bought)))
+	}
+	if e.Units > e.bought {
+		fmt.Fprintf(w, "%s came already counted, with no buyer.\n", message.Count(e.Units-e.bought, "unit"))
+	}
 	if len(e.Places) == 0 {
 		fmt.Fprintf(w, "It has no rank: %s.\n", e.whyUnranked())
 	}
@@ -86,6 +100,9 @@ func (e *Explanation) String() string {
 		if p.Rank > 1 {
 			fmt.Fprintf(w, ": %s in the last hour would have passed #%s, %s",
 				message.Count(p.Needs, "more unit"), message.Number(p.Rank-1), printable(p.Above))
+		}
+		if p.Rank > 2 {
+			fmt.Fprintf(w, "; first place would take %s", message.Number(p.NeedsForFirst))
 		}
 		fmt.Fprintln(w)
 	}

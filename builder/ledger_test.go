@@ -213,10 +213,10 @@ func TestChangedRulesAreHonouredOrRefused(t *testing.T) {
 
 	for want, change := range map[string]func(*job){
 		"--buyer-cap 10, and this run has --buyer-cap 0": func(o *job) { o.BuyerCap = new(int64(0)) },
-		`--exclude "POST"`: func(o *job) { o.Exclude = nil },
-		"--tz +01:00":      func(o *job) { o.Zone = "+01:00" },
-		"--date-order dmy": func(o *job) { o.DateOrder = "mdy" },
-		`"engraved=sale"`:  func(o *job) { o.States = map[string]string{"engraved": "unpaid"} },
+		"--updates line, and":                            func(o *job) { o.Updates = "order" },
+		"--tz +01:00":                                    func(o *job) { o.Zone = "+01:00" },
+		"--date-order dmy":                               func(o *job) { o.DateOrder = "mdy" },
+		`"engraved=sale"`:                                func(o *job) { o.States = map[string]string{"engraved": "unpaid"} },
 		`"pending=sale"`: func(o *job) {
 			o.States = map[string]string{"engraved": "sale", "pending": "sale"}
 		},
@@ -263,8 +263,8 @@ func TestDamageIsRepairedOrRefused(t *testing.T) {
 	}
 	s.refused(s.asOf(1), "if it is damaged, delete "+s.State)
 
-	s.write("ledger/ledger.json", `{"format": 2}`)
-	s.refused(s.asOf(1), "has format 2")
+	s.write("ledger/ledger.json", `{"format": 3}`)
+	s.refused(s.asOf(1), "has format 3")
 	s.State = s.path("orders")
 	s.refused(s.asOf(1), "is not a ledger")
 }
@@ -285,6 +285,17 @@ func goOnFromFixture(t *testing.T, format int) {
 	s.Titles = true
 	s.write("orders/log.csv", orderHeader+",title", row("1", "ann", "A", 0, 12, "paid")+"Toys,Kite", row("2", "bob", "B", 1, 4, "paid")+",",
 		row("", "", "C", 1, 2, "")+",", row("3", "ann", "A", 5, 1, "paid")+",")
+	want := "A:10 C:2 B:1"
+	if format > 1 {
+		const header = "store,order,line,buyer,product,time,quantity,updated,refunded"
+		s.setCatalog("product,parent", "T-s,T", "T-m,T")
+		s.write("orders/versions.csv", header, "nl,7,1,cy,T-s,"+at(0)+",8,"+at(1)+",1", "fr,7,1,cy,T-m,"+at(0)+",8,"+at(1)+",")
+		s.write("orders/lines.csv", "order,product,quantity", "8,D,4")
+		if want = "A:10 T:9 D:4 C:2 B:1"; !*writeFixture {
+			s.write("orders/edits.csv", header, "fr,7,1,cy,T-m,"+at(0)+",2,"+at(2)+",")
+			s.write("orders/headers.csv", "order,time", "8,"+at(1))
+		}
+	}
 	if *writeFixture && format == ledger.Format {
 		s.rank(s.asOf(2))
 		s.must(os.CopyFS(fixture, os.DirFS(s.State)))
@@ -293,7 +304,7 @@ func goOnFromFixture(t *testing.T, format int) {
 	s.must(os.CopyFS(s.State, os.DirFS(fixture)))
 	s.append("orders/log.csv", row("C9", "bob", "B", 3, -1, "paid")+",\n"+row("2", "", "B", 4, 2, "refunded")+",\n")
 	got := s.rankBothWays(6)
-	if s.wantUnits(got, "A:10 C:2 B:1"); got.Input.Rows != 2 || got.Rows[count.Capped] != 1 {
-		t.Errorf("the run should read two rows and release one:\n%v", got.report)
+	if s.wantUnits(got, want); got.Input.Rows != int64(2*format) || got.Rows[count.Capped] != 1 {
+		t.Errorf("the run should read only the new rows, and release one:\n%v", got.report)
 	}
 }

@@ -2,13 +2,16 @@ package builder
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // so that a Zone is known in an image with no zone files
 
 	"github.com/salesrank/salesrank/builder/internal/catalog"
 	"github.com/salesrank/salesrank/builder/internal/count"
+	"github.com/salesrank/salesrank/builder/internal/database"
 	"github.com/salesrank/salesrank/builder/internal/dates"
 	"github.com/salesrank/salesrank/builder/internal/orders"
 	"github.com/salesrank/salesrank/internal/message"
@@ -27,8 +30,11 @@ type RankOptions struct {
 	AsOf time.Time
 	// State is the folder of a ledger, with which a run reads only what is new.
 	State string
+	// DryRun leaves the ledger as it is.
+	DryRun bool
 
-	// Columns gives the headers to read for a field, or "" to read none.
+	// Columns gives the headers to read for a field, or "" to read none. Each applies
+	// to the tables that have it.
 	Columns map[string][]string
 	// Encoding names the encoding of text files, such as "shift_jis". UTF-8,
 	// UTF-16 and Windows-1252 need no name.
@@ -39,17 +45,29 @@ type RankOptions struct {
 	DateOrder string
 	// States makes an order state a "sale", a "retraction" or "unpaid".
 	States map[string]string
-	// Exclude lists products to leave out.
-	Exclude []string
+	// Updates is "line", the default, or "order" if each version of an order lists all its lines.
+	Updates string
+	// Where keeps only some rows. Each is HEADER=VALUE or HEADER!=VALUE. Values of one
+	// header are alternatives, and different headers must all hold.
+	Where []string
+	// Exclude lists products to leave out, and ExcludeMatching patterns of them, in
+	// which * is any text and ? any character.
+	Exclude, ExcludeMatching []string
 	// SkipBad is how many bad rows may be left out.
 	SkipBad int
 	// Kafka is for kafka:// addresses.
-	Kafka Kafka
+	Kafka Kafka `json:"-"`
+	// Queries are for postgres:// and mysql:// addresses. In them :since is the newest
+	// time that the ledger has read from there less Overlap, an hour if nil; or 1970.
+	Queries []string
+	Overlap *time.Duration
 
 	// Catalog names the tables that give products their categories and parents.
 	Catalog []string
 	// CatalogColumns is Columns for those tables.
 	CatalogColumns map[string][]string
+	// CatalogQueries are for a database among them.
+	CatalogQueries []string
 	// Categories is as in [Options].
 	Categories string
 
@@ -67,10 +85,10 @@ type RankOptions struct {
 	Titles, OmitSales bool
 	// Previous, if set, gives previous ranks and movers. Once the as-of time is
 	// known, it must call use once, with the version before that time or with nil.
-	Previous func(asOf time.Time, use func(*rankfile.File) error) error
+	Previous func(asOf time.Time, use func(*rankfile.File) error) error `json:"-"`
 	// Progress, if set, is told from any goroutine how far a stage has come. A
 	// total of 0 is unknown.
-	Progress func(stage string, done, total int64)
+	Progress func(stage string, done, total int64) `json:"-"`
 }
 
 // Kafka says how to connect to brokers: whether over TLS, and with which SASL
@@ -103,12 +121,18 @@ func (o RankOptions) settings() (s settings, err error) {
 		Window:   cmp.Or(o.WindowDays, score.Default.Window),
 		MinUnits: *cmp.Or(o.MinUnits, &score.Default.MinUnits),
 	}
-	s.catalog = catalog.Options{Columns: lastHeaders(o.CatalogColumns), Titles: o.Titles, Encoding: o.Encoding}
+	s.catalog = catalog.Options{Columns: o.CatalogColumns, Queries: o.CatalogQueries, Titles: o.Titles, Encoding: o.Encoding}
 	switch hour := o.AsOf.Truncate(time.Hour); {
 	case s.buyerCap < 0:
 		err = fmt.Errorf("--buyer-cap is %d; give a number of units, or 0 for no cap", s.buyerCap)
 	case o.SkipBad < 0:
 		err = fmt.Errorf("--skip-bad %d: want a number of rows", o.SkipBad)
+	case o.Updates != "" && o.Updates != "line" && o.Updates != "order":
+		err = fmt.Errorf("--updates is %q; use line or order", o.Updates)
+	case o.Overlap != nil && *o.Overlap < 0:
+		err = fmt.Errorf("--overlap is %s; it cannot be negative", *o.Overlap)
+	case slices.ContainsFunc(o.Catalog, database.IsAddress) != (len(o.CatalogQueries) > 0):
+		err = errors.New("--catalog-query goes with a postgres:// or mysql:// address in --catalog; give both or neither")
 	case !o.AsOf.Equal(hour):
 		err = fmt.Errorf("--at %s is not a whole hour in UTC; use %s", o.AsOf.UTC().Format(time.RFC3339), hour.UTC().Format(time.RFC3339))
 	default:
@@ -118,7 +142,7 @@ func (o RankOptions) settings() (s settings, err error) {
 }
 
 func (o RankOptions) readingOptions() (r orders.Options, err error) {
-	r = orders.Options{Columns: lastHeaders(o.Columns), Encoding: o.Encoding, States: map[string]orders.Kind{}, SkipBad: o.SkipBad}
+	r = orders.Options{Columns: o.Columns, Encoding: o.Encoding, WholeOrders: o.Updates == "order", States: map[string]orders.Kind{}, SkipBad: o.SkipBad}
 	if r.Zone, err = parseZone(o.Zone); err != nil {
 		return r, err
 	}
@@ -130,18 +154,13 @@ func (o RankOptions) readingOptions() (r orders.Options, err error) {
 			return r, fmt.Errorf("--state-kind: %w", err)
 		}
 	}
-	return r, table.CheckColumns(r.Columns, orders.Schema(nil))
-}
-
-// lastHeaders returns the last header that is given for each field.
-func lastHeaders(columns map[string][]string) map[string]string {
-	last := make(map[string]string)
-	for field, headers := range columns {
-		for _, header := range headers {
-			last[field] = header
+	for _, text := range o.Where {
+		where, err := orders.ParseWhere(text)
+		if r.Where = append(r.Where, where); err != nil {
+			return r, err
 		}
 	}
-	return last
+	return r, orders.CheckColumns(r.Columns)
 }
 
 // parseZone takes a zone's name or a fixed offset. It refuses "Local", under

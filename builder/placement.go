@@ -9,11 +9,13 @@ import (
 	"github.com/salesrank/salesrank/builder/internal/catalog"
 	"github.com/salesrank/salesrank/builder/internal/count"
 	"github.com/salesrank/salesrank/internal/category"
+	"github.com/salesrank/salesrank/rankfile"
 )
 
 // A placement says where products belong.
 type placement struct {
 	catalog *catalog.Catalog
+	matches bool // the catalogue is known to have a product that was ordered
 	tree    *category.Tree
 	listed  []category.Node // by the catalogue's number for a category
 
@@ -24,16 +26,36 @@ type placement struct {
 	naming sync.Mutex                 // guards those two, and tree
 }
 
+// families loads the catalogue, and says which products share a buyer's cap. An
+// excluded variant shares none, so that it uses up none.
+func (r *run) families(ctx context.Context, ordered []string) (_ count.Families, err error) {
+	r.catalog.Ordered = ordered
+	if r.placement, err = r.loadPlacement(ctx); err != nil || r.buyerCap == 0 || !r.placement.catalog.HasVariants() {
+		return count.Families{}, err
+	}
+	products := r.placement.catalog
+	return count.Families{
+		Fingerprint: products.Fingerprint() + rankfile.Hash([]byte(fmt.Sprint(r.excluded.flags(false)))),
+		Of: func(product string) string {
+			if parent := products.Lookup([]byte(product)).Parent; parent != nil && !r.excluded.has([]byte(product)) {
+				return string(parent)
+			}
+			return ""
+		},
+	}, nil
+}
+
 func (r *run) loadPlacement(ctx context.Context) (*placement, error) {
 	r.Progress("catalogue", 0, 0)
 	s := &placement{named: r.defined, cells: make(map[string][]category.Node)}
 	var err error
-	if s.tree, err = catalog.LoadTree(r.Categories, r.Encoding); err != nil {
-		return nil, err
-	}
 	if s.catalog, err = catalog.Load(ctx, r.Catalog, r.catalog); err != nil {
 		return nil, err
 	}
+	if s.tree, err = s.catalog.Tree(r.Categories, r.Encoding); err != nil {
+		return nil, err
+	}
+	s.matches = slices.ContainsFunc(r.catalog.Ordered, func(id string) bool { return s.catalog.Lookup([]byte(id)).Known })
 	for _, category := range s.catalog.Categories() {
 		node, err := s.tree.Add(category)
 		if err != nil {
@@ -85,11 +107,11 @@ func (s *placement) fromRows(dst []uint32, totals []count.Total) ([]uint32, erro
 
 // rollUp moves the totals of variants to their parents, and drops those of
 // excluded variants, which a ledger may hold from before they were excluded.
-func (s *placement) rollUp(ctx context.Context, totals *count.Totals, excluded map[string]bool) error {
+func (s *placement) rollUp(ctx context.Context, totals *count.Totals, excluded *exclusions) error {
 	var adding sync.Mutex
 	err := totals.Rewrite(ctx, func(t *count.Total) bool {
 		parent := s.catalog.Lookup(t.Product).Parent
-		if parent != nil && !excluded[string(t.Product)] {
+		if parent != nil && !excluded.has(t.Product) {
 			adding.Lock()
 			defer adding.Unlock()
 			totals.Add(&count.Total{Product: parent, Category: t.Category, Key: t.Key, Units: t.Units})

@@ -24,6 +24,7 @@ var seeds = flag.Int("seeds", 3, "how many random order logs to try")
 
 const (
 	orderHeader = "order,line,buyer,product,time,quantity,state,category"
+	fullHeader  = orderHeader + ",store,updated,refunded"
 	logHours    = 12 * 24
 	logWindow   = 3 // days, so that a ledger forgets while a log lasts
 )
@@ -54,6 +55,7 @@ func newRandomShop(t testing.TB, seed int) *randomShop {
 	s := &randomShop{shop: newShop(t), r: r}
 	s.Measure, s.HalfLifeHours, s.WindowDays = pick(r, "decay", "window"), pick(r, 2, 7, 24, 24), logWindow
 	s.MinUnits, s.BuyerCap = new(pick[int64](r, 1, 1, 4)), new(pick[int64](r, 0, 3, 10))
+	s.Updates = []string{"line", "order", "line"}[seed%3]
 	s.shuffleCatalog()
 	for order := range pick(r, 60, 900) {
 		s.logOrder(order)
@@ -67,7 +69,7 @@ func (s *randomShop) shuffleCatalog() {
 	for _, product := range products[:len(products)-2] {
 		parent, active := "", pick(s.r, "true", "true", "true", "true", "false")
 		if strings.HasPrefix(product, "shoe-") {
-			parent = pick(s.r, "shoe", "shoe", "")
+			parent = pick(s.r, "shoe", "shoe", "A", "")
 		}
 		for range 1 + s.r.IntN(2) {
 			lines = append(lines, strings.Join([]string{product, pick(s.r, cells...), parent, active}, ","))
@@ -80,16 +82,23 @@ func (s *randomShop) shuffleCatalog() {
 func (s *randomShop) logOrder(number int) {
 	r := s.r
 	placed := float64(r.IntN(logHours*2)) / 2
-	order, buyer := fmt.Sprint("o", number), pick(r, "", "ann", "bob", "cy")
+	order, buyer := fmt.Sprint("o", number), pick(r, "", "ann", "bob", "cy@example.com", "Cy@Example.com")
 	if r.IntN(8) == 0 {
 		order = "" // with no buyer either, these are counted units
 	}
+	store, dated := pick(r, "", "", "nl"), r.IntN(2) == 0
 	log := func(order, line, product string, hours float64, quantity, state string) {
-		named := buyer
-		if order != "" && r.IntN(6) == 0 {
-			named = ""
+		named, store, updated := buyer, store, ""
+		if order != "" && r.IntN(5) == 0 {
+			named = pick(r, "", "", "bob")
 		}
-		text := strings.Join([]string{order, line, named, product, at(hours), quantity, state, pick(r, cells...)}, ",")
+		if r.IntN(12) == 0 {
+			store = "fr"
+		}
+		if dated && r.IntN(8) > 0 {
+			updated = at(hours + pick(r, 0., 0, 0, 1, 9))
+		}
+		text := strings.Join([]string{order, line, named, product, at(hours), quantity, state, pick(r, cells...), store, updated, pick(r, "", "", "", "0", "1", "3")}, ",")
 		for range pick(r, 1, 1, 1, 1, 1, 2, 3) {
 			s.pending = append(s.pending, loggedRow{int(hours) + pick(r, 1, 1, 1, 1, -5, 3, 30), text})
 		}
@@ -100,11 +109,13 @@ func (s *randomShop) logOrder(number int) {
 		quantity := pick(r, "", "1", "1", "2", "4", "0", "25")
 		log(order, line, product, placed, quantity, pick(r, "paid", "paid", "", "completed", "pending"))
 		for range r.IntN(3) {
-			switch some := strconv.Itoa(1 + r.IntN(5)); r.IntN(8) {
+			switch some := strconv.Itoa(1 + r.IntN(5)); r.IntN(11) {
+			case 8, 9, 10: // edited, exchanged, split, cancelled or restored
+				log(order, pick(r, line, line, "9"), pick(r, product, product, "a"), placed, some, pick(r, "paid", "paid", "shipped", "cancelled", "pending"))
 			case 0, 1:
 				log(order, line, product, later(), quantity, pick(r, "shipped", "delivered", "failed"))
 			case 2, 3:
-				log(order, line, product, later(), pick(r, "", some, "-"+some), pick(r, "refunded", "returned", "cancelled"))
+				log(order, line, product, later(), pick(r, "", some, "-"+some), pick(r, "refunded", "returned", "cancelled", "fraud"))
 			case 4:
 				log(order, line, product, later(), "-"+some, "paid")
 			case 5, 6:
@@ -120,13 +131,13 @@ func (s *randomShop) logOrder(number int) {
 // that grows, and sometimes to a copy or an export that overlaps.
 func (s *randomShop) deliver(hour int) {
 	if s.files++; s.files == 1 {
-		s.write("orders/growing.csv", orderHeader)
-		s.write("orders/units.csv", "product,hour,units,original_hour,category", "rare,"+at(0)+",1,,")
+		s.write("orders/growing.csv", fullHeader)
+		s.write("orders/units.csv", "product,hour,units,original_hour,category", "rare,"+at(0)+",1,,", "7,"+at(0)+",1,,")
 	}
-	fresh, overlap := []string{orderHeader}, []string{orderHeader}
+	fresh, overlap := []string{fullHeader}, []string{fullHeader}
 	for len(s.pending) > 0 && s.pending[0].arrives <= hour {
 		row := s.pending[0].text
-		if s.pending = s.pending[1:]; s.r.IntN(3) == 0 {
+		if s.pending = s.pending[1:]; s.r.IntN(3) == 0 && (s.Updates == "line" || !strings.HasPrefix(row, ",")) { // a file that is read again can hold no counted units
 			s.append("orders/growing.csv", row+"\n")
 		} else {
 			fresh = append(fresh, row)
@@ -152,8 +163,8 @@ func TestRandomLogsRankTheSameInAnySplit(t *testing.T) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			s := newRandomShop(t, seed)
 			if seed%2 == 1 { // several commits in a run
-				defer func(n int) { ledger.FoldSize = n }(ledger.FoldSize)
-				ledger.FoldSize = 20
+				defer func(fold, step int) { ledger.FoldSize, ledger.StepSize = fold, step }(ledger.FoldSize, ledger.StepSize)
+				ledger.FoldSize, ledger.StepSize = 60, 30
 			}
 			for hour := range s.hours {
 				s.deliver(hour)
@@ -169,7 +180,7 @@ func TestRandomLogsRankTheSameInAnySplit(t *testing.T) {
 	}
 }
 
-func TestRandomLogsRankAsTheOracleDoes(t *testing.T) {
+func TestRandomLogsRankAsTheReferenceDoes(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			s := newRandomShop(t, seed)
@@ -177,24 +188,24 @@ func TestRandomLogsRankAsTheOracleDoes(t *testing.T) {
 			for _, delivered := range []int{hour - 40, hour - 7, hour + 20} {
 				s.deliver(delivered)
 			}
-			s.compareWithOracle(s.rankBothWays(hour))
+			s.compareWithReference(s.rankBothWays(hour))
 		})
 	}
 }
 
-// compareWithOracle runs the rules as an independent, slow program states them.
-func (s *randomShop) compareWithOracle(got result) {
-	const oracle = "../../shared/oracle.py"
+// compareWithReference runs the rules as an independent, slow program states them.
+func (s *randomShop) compareWithReference(got result) {
+	const reference = "../../shared/rules.py"
 	python, err := exec.LookPath("python3")
-	if _, missing := os.Stat(oracle); err != nil || missing != nil {
-		s.Skip("needs python3, and shared/oracle.py beside the checkout")
+	if _, missing := os.Stat(reference); err != nil || missing != nil {
+		s.Skip("needs python3, and shared/rules.py beside the checkout")
 	}
 	files, err := filepath.Glob(s.path("orders/*.csv"))
 	s.must(err)
-	cmd := exec.Command(python, slices.Concat([]string{oracle}, files, []string{
+	cmd := exec.Command(python, slices.Concat([]string{reference}, files, []string{
 		"--at", got.AsOf.Format(time.RFC3339), "--catalog", s.path("catalog.csv"), "--measure", s.Measure,
 		"--half-life-hours", fmt.Sprint(s.HalfLifeHours), "--window-days", fmt.Sprint(s.WindowDays),
-		"--buyer-cap", fmt.Sprint(*s.BuyerCap), "--min-units", fmt.Sprint(*s.MinUnits),
+		"--updates", s.Updates, "--buyer-cap", fmt.Sprint(*s.BuyerCap), "--min-units", fmt.Sprint(*s.MinUnits),
 	})...)
 	cmd.Env, cmd.Stderr = append(os.Environ(), "PYTHONUTF8=1"), s.Output()
 	out, err := cmd.Output()
@@ -206,18 +217,18 @@ func (s *randomShop) compareWithOracle(got result) {
 	for list, category := range got.Categories() {
 		for _, row := range s.rows(got, list) {
 			if len(want) == 0 {
-				s.Fatalf("the oracle lacks %v in %s", row, category.ID)
+				s.Fatalf("rules.py lacks %v in %s", row, category.ID)
 			}
 			w := want[0]
 			wantScore, _ := strconv.ParseFloat(w[3], 64)
 			if !slices.Equal(w, []string{category.ID, fmt.Sprint(row.Rank), row.Product, w[3], fmt.Sprint(row.Units)}) || math.Abs(row.Score/wantScore-1) > 6e-7 {
-				s.Fatalf("in %s: got %+v, and the oracle has %v", category.ID, row, w)
+				s.Fatalf("in %s: got %+v, and rules.py has %v", category.ID, row, w)
 			}
 			want = want[1:]
 		}
 	}
 	if len(want) > 0 {
-		s.Fatalf("the oracle also has %v", want)
+		s.Fatalf("rules.py also has %v", want)
 	}
 }
 

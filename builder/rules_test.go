@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -113,7 +112,7 @@ func TestTheRules(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := newShop(t)
-			s.setCatalog("product,parent,category", "shoe-41,shoe,Shoes", "shoe-42,shoe,Shoes", "shoe-43,shoe,Shoes")
+			s.setCatalog("product,parent,category", "shoe-41,shoe,Shoes", "shoe-42,shoe,Shoes", "shoe-43,shoe,Shoes", "A,,", "B,,", "C,,", "tea,,")
 			s.write("orders/a.csv", append([]string{orderHeader}, c.rows...)...)
 			got := s.rankBothWays(48)
 			if s.wantUnits(got, c.want); got.Rows != c.fates {
@@ -135,23 +134,12 @@ func TestTheRetailersCancelledOrderHasNoRank(t *testing.T) {
 	}
 }
 
-func TestTwoBuyersAreNamedByTheirRows(t *testing.T) {
-	s := newShop(t)
-	s.write("orders/a.csv", orderHeader, row("1", "ann", "A", 1, 1, "paid"), row("2", "ann", "B", 1, 1, "paid"))
-	s.rankBothWays(2)
-	s.write("orders/b.csv", orderHeader, row("1", "bob", "A", 1, 2, "paid"))
-	for _, options := range []job{s.asOf(2), fromScratch(s.asOf(2))} {
-		s.refused(options, s.path("orders/a.csv")+":2 and "+s.path("orders/b.csv")+`:2: order "1" has two buyers`)
-	}
-	s.Exclude = []string{"A"}
-	s.wantUnits(s.rankBothWays(2), "B:1")
-}
-
 func TestTooManyUnitsAreRefused(t *testing.T) {
 	s := newShop(t)
 	s.HalfLifeHours = 12 // the largest keys
 	s.write("orders/a.csv", "product,hour,units", "A,"+at(23)+",4294967296", "B,"+at(23)+",4294967295")
-	s.wantUnits(s.rankBothWays(24), "A:4294967296 B:4294967295")
+	s.State = ""
+	s.wantUnits(s.rank(s.asOf(24)), "A:4294967296 B:4294967295")
 	s.write("orders/b.csv", "product,hour,units", "A,"+at(1)+",1")
 	s.refused(s.asOf(24), `product "A" has 4294967297 units`)
 }
@@ -233,7 +221,7 @@ func TestBuildGivesTheSameBytesFromSortedLists(t *testing.T) {
 
 func TestOrdersSavedAnotherWayRankTheSame(t *testing.T) {
 	s := newRandomShop(t, 1)
-	rows := []string{orderHeader}
+	rows := []string{fullHeader}
 	for _, r := range s.pending {
 		rows = append(rows, r.text)
 	}
@@ -246,9 +234,10 @@ func TestOrdersSavedAnotherWayRankTheSame(t *testing.T) {
 		saved := []string{"Exported on Monday", "", strings.ToUpper(lines[0])}
 		for _, line := range lines[1:] {
 			cells := strings.Split(strings.Replace(line, "paid", "Paid", 1), ",")
-			if i := slices.IndexFunc(cells, func(c string) bool { return strings.HasSuffix(c, "Z") }); i >= 0 {
-				when, _ := time.Parse(time.RFC3339, cells[i])
-				cells[i] = when.Format("02.01.2006 15:04")
+			for i, cell := range cells {
+				if when, err := time.Parse(time.RFC3339, cell); err == nil {
+					cells[i] = when.Format("02.01.2006 15:04")
+				}
 			}
 			saved = append(saved, strings.Join(cells, ",")+"\r", strings.Repeat(",", len(cells)-1))
 		}

@@ -6,34 +6,39 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
+	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/salesrank/salesrank/builder/internal/catalog"
 	"github.com/salesrank/salesrank/builder/internal/count"
+	"github.com/salesrank/salesrank/builder/internal/database"
 	"github.com/salesrank/salesrank/builder/internal/ledger"
 	"github.com/salesrank/salesrank/builder/internal/orders"
 	"github.com/salesrank/salesrank/internal/category"
 	"github.com/salesrank/salesrank/internal/message"
 	"github.com/salesrank/salesrank/internal/score"
+	"github.com/salesrank/salesrank/internal/table"
 )
 
 // A run holds the counted units that its options lead to.
 type run struct {
 	settings
-	counter count.Counter
-	job     count.Job
-	scale   *score.Scale // once the rows are read
-	summary report
+	counter   count.Counter
+	job       count.Job
+	scale     *score.Scale // once the rows are read
+	summary   report
+	excluded  *exclusions
+	placement *placement // once there are rows to settle
 
 	defined *category.Tree  // from Categories
 	checked map[string]bool // the category cells that rows have had
 }
 
 // start opens a run, does some work with it and closes it.
-func start(ctx context.Context, inputs []string, opts RankOptions, work func(*run) error) (*Summary, error) {
-	r, err := newRun(inputs, opts)
+func start(ctx context.Context, inputs []string, opts RankOptions, explaining bool, work func(*run) error) (*Summary, error) {
+	r, err := newRun(inputs, opts, explaining)
 	if err != nil {
 		return nil, err
 	}
@@ -43,81 +48,99 @@ func start(ctx context.Context, inputs []string, opts RankOptions, work func(*ru
 	if err = errors.Join(err, r.counter.Close()); err != nil {
 		return nil, err
 	}
+	if unmet := r.excluded.flags(true); len(unmet) > 0 {
+		r.summary.Notes = append(r.summary.Notes, "no product that was ordered matches "+strings.Join(unmet, ", ")+"; ids must match exactly")
+	}
 	s := r.summary // a pointer into r would hold on to its tallies
 	return &Summary{s.Version, s.AsOf, s.NewestOrder, s.Products, s.Lists, &s}, nil
 }
 
-func newRun(inputs []string, opts RankOptions) (r *run, err error) {
+func newRun(inputs []string, opts RankOptions, explaining bool) (r *run, err error) {
 	r = &run{checked: make(map[string]bool)}
-	if r.settings, err = opts.settings(); err != nil {
+	switch r.settings, err = opts.settings(); {
+	case err != nil:
 		return nil, err
-	} else if len(inputs) == 0 && r.State == "" {
+	case len(inputs) == 0 && r.State == "":
 		return nil, message.Usagef("name the orders to read, or a ledger with --state")
+	case slices.ContainsFunc(inputs, database.IsAddress) != (len(r.Queries) > 0):
+		return nil, message.Usagef("--query goes with a postgres:// or mysql:// address among the orders; give both or neither")
+	case r.State == "":
+		r.counter = &count.Memory{Rules: count.Rules{BuyerCap: r.buyerCap, WholeOrders: r.reading.WholeOrders}, KeepBuyers: explaining}
+		return r, r.prepare(inputs)
 	}
-	if r.defined, err = catalog.LoadTree(r.Categories, r.Encoding); err != nil {
-		return nil, err
-	}
-	reader, err := orders.NewReader(r.reading)
+	l, err := ledger.Open(r.State, r.DryRun || explaining || len(inputs) == 0)
 	if err != nil {
 		return nil, err
 	}
-	r.job = count.Job{
-		Rules: r.rules, AsOf: r.AsOf.UTC(), Stage: func(name string) { r.Progress(name, 0, 0) },
-		Feed: &orders.Feed{
-			Reader: reader, Sources: orders.Sources(inputs, r.Kafka), Row: r.take,
-			Progress: func(done, total int64) { r.Progress("reading", done, total) },
-		},
-		Batch: count.Batch{KeepTitles: r.Titles, Exclude: make(map[string]bool)},
+	if r.counter = l; explaining {
+		r.settings, err = opts.orAsRemembered(l.State.LastRun).settings()
 	}
-	for _, product := range r.Exclude {
-		if product != "" {
-			r.job.Batch.Exclude[product] = true
+	if err = cmp.Or(err, l.Adopt(r.reading, r.buyerCap, r.Exclude), r.prepare(inputs)); err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	return r, nil
+}
+
+// prepare makes the job.
+func (r *run) prepare(inputs []string) (err error) {
+	if r.defined, err = catalog.LoadTree(r.Categories, r.Encoding); err != nil {
+		return err
+	}
+	for _, path := range r.Catalog { // it is read after the orders, which may take minutes
+		if _, err := os.Stat(path); err != nil && path != table.Stdin && !strings.Contains(path, "://") {
+			return fmt.Errorf("cannot read %s: %w; name the catalogue with --catalog", message.Printable(path), errors.Unwrap(err))
 		}
 	}
-	if r.State == "" {
-		r.counter = &count.Memory{BuyerCap: r.buyerCap}
-		return r, nil
+	reader, err := orders.NewReader(r.reading)
+	r.excluded = newExclusions(r.Exclude, r.ExcludeMatching)
+	now := time.Now()
+	r.job = count.Job{
+		Rules: r.rules, AsOf: r.AsOf.UTC(), Options: r.remembered(),
+		Stage: func(name string) { r.Progress(name, 0, 0) }, Check: r.checkCategory, Families: r.families,
+		Feed: &orders.Feed{
+			Reader: reader, Sources: orders.Sources(inputs, r.Kafka, orders.Queries{SQL: r.Queries, Overlap: *cmp.Or(r.Overlap, new(time.Hour))}),
+			Progress: func(done, total int64) { r.Progress("reading", done, total) },
+		},
+		// A row before this hour is also before the default as-of time.
+		Batch: count.Batch{Cutoff: cmp.Or(r.AsOf, now.Truncate(time.Hour)).Unix(), Now: now.Unix(), KeepTitles: r.Titles, Excluded: r.excluded.has},
 	}
-	r.counter, err = ledger.Open(r.State, ledger.RulesOf(r.reading, r.buyerCap, slices.Sorted(maps.Keys(r.job.Batch.Exclude))))
-	return r, err
+	return err
 }
 
 // read counts the orders, and settles the as-of time.
 func (r *run) read(ctx context.Context) error {
 	job := &r.job
-	// A row before this hour is also before the default as-of time.
-	job.Batch.Cutoff = cmp.Or(job.AsOf, time.Now().Truncate(time.Hour)).Unix()
-	err := r.counter.Count(ctx, job)
-	if two, ok := errors.AsType[*count.BuyersError](err); ok {
-		where := job.Feed.Positions.Where
-		return fmt.Errorf("%s and %s: %w; correct one row, leave the product out with --exclude, or read no buyers with --column buyer=",
-			where(two.First.Source, two.First.Row), where(two.Second.Source, two.Second.Row), err)
-	} else if err != nil {
+	if err := r.counter.Count(ctx, job); err != nil {
+		if notes := job.Feed.Report.Notes; errors.Is(err, count.ErrNoRows) && job.Feed.Reader.Summary().Filtered > 0 {
+			return fmt.Errorf("%w that --where keeps; check its values", err)
+		} else if errors.Is(err, count.ErrNoRows) && len(notes) > 0 {
+			return fmt.Errorf("%w; %s", err, strings.Join(notes, "; "))
+		}
 		return err
 	}
 	r.AsOf = job.AsOf
 	r.scale = score.NewScale(r.rules, r.AsOf)
 
-	s := &r.summary
-	s.AsOf, s.NewestOrder, s.WindowStart = r.AsOf, time.Unix(job.Newest, 0).UTC(), score.Start(r.scale.First)
-	s.Input, s.Sources, s.Released = job.Feed.Reader.Summary(), job.Feed.Report, job.Released
+	s, account := &r.summary, &job.Batch.Account
+	s.AsOf, s.NewestOrder, s.WindowStart = r.AsOf, time.Unix(max(job.NewestPast, job.NewestTaken), 0).UTC(), score.Start(r.scale.First)
+	s.Input, s.Sources, s.Released, s.Notes = job.Feed.Reader.Summary(), job.Feed.Report, job.Released, job.Notes
 	s.Input.Rows -= s.Sources.Passed
-	s.Rows, s.Amounts = job.Batch.Account.Close(r.scale.First)
+	s.Rows, s.Amounts = account.Close(r.scale.First)
+	s.Disputed, s.Lacking, s.Future, s.BuyerCap = account.Disputed, account.Lacking, job.Batch.Future, r.buyerCap
 	return nil
 }
 
-func (r *run) take(source int64, row *orders.Row) error {
+// checkCategory checks a row's category while the row is known and no ledger holds it.
+func (r *run) checkCategory(row *orders.Row) error {
 	if row.Implied {
 		r.summary.Implied++
 	}
-	// A category is checked now, while its row is known and no ledger holds it.
 	if len(row.Category) > 0 && !r.checked[string(row.Category)] {
 		if err := r.defined.Check(string(row.Category)); err != nil {
 			return fmt.Errorf("%s:%d: %w", row.File, row.FileLine, err)
 		}
 		r.checked[string(row.Category)] = true
 	}
-	r.job.Batch.Add(source, row)
 	return nil
 }
 

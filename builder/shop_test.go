@@ -97,7 +97,7 @@ func (s *shop) rank(options job) result {
 	s.must(f.Verify())
 
 	summary := public.details.(*report)
-	accounted := summary.Input.Skipped
+	accounted := summary.Input.Skipped + summary.Input.Filtered + summary.Input.Parts
 	for _, n := range summary.Rows {
 		accounted += n
 	}

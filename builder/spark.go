@@ -42,6 +42,9 @@ func Spark(ctx context.Context, out string, counts []string, opts RankOptions, c
 	if err != nil {
 		return err
 	}
+	if len(s.ExcludeMatching) > 0 || len(s.Where) > 0 {
+		return message.Usagef("the Spark job takes no --where or --exclude-matching; give them to salesrank count")
+	}
 	job := spark.Job{
 		Counts: counts, Out: out, State: s.State, AsOf: s.AsOf, Rules: s.rules,
 		Categories: s.Categories, Encoding: s.Encoding, Exclude: s.Exclude, Columns: columns, Zone: s.reading.Zone,
@@ -86,4 +89,15 @@ func (o *SparkOptions) chooseCatalogOut(out string, catalogs []string) error {
 		return message.Usagef("the job needs its own copy of the catalogue; name a local file for it with --catalog-out")
 	}
 	return table.CheckNotInput(o.CatalogOut, catalogs)
+}
+
+// lastHeaders returns the last header that is given for each field.
+func lastHeaders(columns map[string][]string) map[string]string {
+	last := make(map[string]string)
+	for field, headers := range columns {
+		for _, header := range headers {
+			last[field] = header
+		}
+	}
+	return last
 }

@@ -3,6 +3,7 @@ package builder
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/salesrank/salesrank/builder/internal/count"
@@ -43,6 +44,11 @@ type report struct {
 	Implied, Released int
 	Amounts           count.Amounts // in the window
 
+	Disputed, Lacking int64 // orders, as in count.Account
+	Future            int64 // rows
+	BuyerCap          int64
+	Notes             []string
+
 	Products, Lists  int // ranked
 	Inactive, TooFew int // products that sold and were not ranked
 	Unlisted         int // ranked products that the catalogue lacks
@@ -64,6 +70,9 @@ var fateNames = map[count.Fate]string{
 	count.Retraction: "refunds and cancellations, taken off their purchases",
 	count.Unmatched:  "unmatched: refunds or cancellations with no purchase",
 	count.Duplicate:  "duplicate",
+	count.Superseded: "replaced by a newer version",
+	count.Header:     "order headers",
+	count.Unjoined:   "lines with no time, whose order has no header yet",
 	count.Restated:   "later states of a purchase, such as shipped",
 	count.Unpaid:     "unpaid",
 	count.Empty:      "with no units",
@@ -87,14 +96,17 @@ func (s *report) String() string {
 	for _, layout := range s.Catalog {
 		line("  catalogue: %s", layout)
 	}
-	for _, note := range slices.Concat(s.Input.Notes, s.Sources.Notes) {
-		line("  note: %s", note)
+	for _, note := range slices.Concat(s.Input.Notes, s.Sources.Notes, s.Notes, s.advice()) {
+		if !strings.HasPrefix(note, "warning: ") {
+			note = "note: " + note
+		}
+		line("  %s", note)
 	}
 	for _, err := range s.Input.Bad {
 		line("  skipped: %v", err)
 	}
 
-	if s.Rows != (count.Rows{}) || s.Input.Skipped > 0 {
+	if s.Rows != (count.Rows{}) || s.Input.Skipped+s.Input.Filtered > 0 {
 		heading := "Rows"
 		if s.Implied > 0 {
 			heading += ", with " + message.Number(s.Implied) + " more for the cancellation times in them"
@@ -107,6 +119,8 @@ func (s *report) String() string {
 	for fate, n := range s.Rows {
 		figure(n, fateNames[count.Fate(fate)])
 	}
+	figure(s.Input.Filtered, "left out by --where")
+	figure(s.Input.Parts, "parts of another line")
 	figure(s.Input.Skipped, "bad, and skipped")
 	if s.Amounts != (count.Amounts{}) {
 		line("Units that they put in the window, from %s:", s.WindowStart.Format(time.DateOnly))
@@ -129,6 +143,26 @@ func (s *report) String() string {
 		line("Wrote %s to %s.", message.Count(s.Written, "row"), s.Out)
 	}
 	return b.String()
+}
+
+// advice returns what the figures suggest.
+func (s *report) advice() (notes []string) {
+	add := func(when bool, format string, args ...any) {
+		if when {
+			notes = append(notes, fmt.Sprintf(format, args...))
+		}
+	}
+	add(s.Disputed > 0, "exports disagree on %s, and nothing says which is newer; export the time of the last update, or give --updates order if each export lists whole orders",
+		message.Count(s.Disputed, "order"))
+	add(s.Lacking > 0, "in %s a newer version lacks a line, which still counts; give --updates order if each version lists the whole order",
+		message.Count(s.Lacking, "order"))
+	add(s.Future > 0, "%s had a time in the future, which does not show that the feed is alive; check --tz and the shop's clock", message.Count(s.Future, "row"))
+	add(s.Rows[count.Unjoined] > 0, "lines count once their order's header is read; if they have a time of their own, name it with --column time=HEADER")
+	add(s.Rows[count.Header] > 0 && s.Products == 0 && s.Out == "", "order headers count once their lines are read; if they have products of their own, name them with --column product=HEADER")
+	kept := s.Amounts.Units + s.Amounts.Capped
+	add(3*s.Amounts.Capped > kept && s.Amounts.Units > 0, "the cap of %d units for a buyer, product and day discards %.0f%% of the units; "+
+		"if customers buy in bulk, raise --buyer-cap, or give --buyer-cap 0 for none", s.BuyerCap, 100*float64(s.Amounts.Capped)/float64(max(kept, 1)))
+	return notes
 }
 
 func (s *report) sources() string {

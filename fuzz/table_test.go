@@ -47,6 +47,8 @@ func FuzzTable(f *testing.F) {
 		"units\tproduct\r1e3\t12\"\r",
 		"\xff\xfes\x00k\x00u\x00\n\x00a\x00",
 		`{"sku":["a",1],"x":{"y":null}}` + "\n" + `{"SKU":"\u00e9","units":-2.0}`,
+		`{"orders":[{"sku":"o","items":[{"units":1},{"node":{"units":2}}]}],"next":null}{"orders":[]}`,
+		`{"payload":{"op":"d","before":{"sku":"a"},"ts_ms":5}}` + "\nnull\n",
 		`[{"product":"a"}, {"product":"b","units":"1 000"}]`,
 	} {
 		f.Add([]byte(seed))
@@ -63,7 +65,12 @@ func FuzzTable(f *testing.F) {
 				t.Fatalf("read up to %d of %d bytes", at.Offset, file.Size)
 			}
 		}
-		_, _ = table.NewRecords("topic", tableSchema).Parse(data, 1)
+		nested := *tableSchema
+		nested.Nested = true
+		if whole, err := table.Open(file, &nested); err == nil {
+			_ = errors.Join(whole.Each(func(*table.Row) error { return nil }), whole.Close())
+		}
+		_ = table.NewRecords("topic", &nested).Parse(data, 1, func(*table.Row) error { return nil })
 		if utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 {
 			checkRoundTrip(t, path, strings.Split(string(data), "a"))
 		}

@@ -26,6 +26,8 @@ func (p *Publisher) Hourly(ctx context.Context, job Job, delay time.Duration) er
 		return err
 	case delay < 0 || delay >= time.Hour:
 		return message.Usagef("--delay %s: it must be from 0 to less than an hour", delay)
+	case job.Rank.DryRun:
+		return message.Usagef("--dry-run is for one run; leave out --hourly")
 	case slices.Contains(job.Orders, table.Stdin):
 		return message.Usagef("--hourly cannot read standard input again each hour; name a file or a folder")
 	}

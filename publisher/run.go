@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/salesrank/salesrank/builder"
+	"github.com/salesrank/salesrank/internal/diff"
 	"github.com/salesrank/salesrank/internal/disk"
 	"github.com/salesrank/salesrank/internal/message"
 	"github.com/salesrank/salesrank/internal/table"
@@ -29,6 +30,9 @@ type Job struct {
 	// MaxSilence, if set, fails a run whose newest order is so much older than
 	// its as-of time, so that a dead feed shows.
 	MaxSilence time.Duration
+	// Preview, with Rank.DryRun, gets how the top would change and what the gates say.
+	// Such a run writes nothing to the store or to Out.
+	Preview io.Writer
 	// Ranked and Published, if set, are told of each of the two steps that goes well.
 	Ranked    func(*builder.Summary)
 	Published func(Result)
@@ -47,7 +51,7 @@ func (p *Publisher) Run(ctx context.Context, job Job) (_ Result, err error) {
 	if err := job.check(); err != nil {
 		return Result{}, err
 	}
-	if job.Out == "" {
+	if job.Out == "" || job.Rank.DryRun {
 		if job.Out, err = p.scratch.path("new.rank"); err != nil {
 			return Result{}, err
 		}
@@ -70,6 +74,9 @@ func (p *Publisher) Run(ctx context.Context, job Job) (_ Result, err error) {
 		return Result{}, fmt.Errorf("the newest order is from %s, %s before the as-of time, and --max-silence is %s; is the feed alive?",
 			summary.NewestOrder.Format(time.RFC3339), silence, job.MaxSilence)
 	}
+	if job.Rank.DryRun {
+		return Result{Version: summary.Version}, p.preview(ctx, &job)
+	}
 	result, err := p.Publish(ctx, job.Out, job.Publish)
 	if err == nil && job.Published != nil {
 		job.Published(result)
@@ -89,5 +96,32 @@ func (p *Publisher) readPrevious(ctx context.Context, name string, asOf time.Tim
 			old = nil // that is for the gate to refuse, or Force to allow
 		}
 		return use(old)
+	})
+}
+
+// preview returns the gates' refusal, if there would be one.
+func (p *Publisher) preview(ctx context.Context, job *Job) error {
+	c, err := p.begin(ctx)
+	if err != nil {
+		return err
+	}
+	w := cmp.Or(job.Preview, io.Discard)
+	return readCandidate(job.Out, func(file *candidate) error {
+		show := func(old *rankfile.File) error {
+			text, err := diff.Preview(old, file.File)
+			fmt.Fprint(w, text)
+			return err
+		}
+		against, err := p.readNewestGood(ctx, c.Versions, show)
+		if against == "" && err == nil {
+			err = show(nil)
+		}
+		if _, listed := c.Find(file.version.ID); err == nil && !listed && !job.Publish.Force {
+			err = p.gate(ctx, c.Manifest, file, job.Publish.gates())
+		}
+		if err == nil {
+			_, err = fmt.Fprintln(w, "The gates would let it through. This was a dry run, so nothing was changed.")
+		}
+		return err
 	})
 }

@@ -24,8 +24,8 @@ original_hour and category. It holds the window's totals or, with --state, the
 changes since the last count; then FILE must be new. A change to an hour that an
 earlier file covered names that hour in original_hour.
 
-It takes all the flags of rank. Those that shape only a ranking, the catalogue
-among them, have no effect: variants are added up when the units are ranked.`,
+It takes the flags of rank. Give it the same --catalog, since a product's variants
+share one cap. They keep their own ids, and are added up when they are ranked.`,
 		Example: `  salesrank count orders/ --out units.parquet
   salesrank count orders/ --state ledger --at 2026-12-25T21:00:00Z --out lake/2026-12-25T20.parquet`,
 		Args: cobra.MinimumNArgs(1),

@@ -17,12 +17,13 @@ func newExplainCommand() *cobra.Command {
 		GroupID: groupMake,
 		Short:   "Show how a product came by its ranks",
 		Long: `Show how a product came by its ranks: its units by day, what was refunded or
-capped, its score, and how many more units would have taken the next place.
+capped, its score, how many buyers stand behind it, and how many more units would
+have taken the next place and the first.
 
-Give the orders and flags that rank was given. With --state the orders may be
-left out: the ledger then answers as of its last run, and is not changed.`,
+Give the orders and flags that rank was given. Or give only --state: the ledger
+then answers as of its last run, with that run's flags. It is never changed.`,
 		Example: `  salesrank explain B0HELMET orders/ --catalog products.csv
-  salesrank explain B0HELMET --state ledger --catalog products.csv`,
+  salesrank explain B0HELMET --state ledger`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var explanation *builder.Explanation

@@ -5,13 +5,17 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/salesrank/salesrank/builder"
+	"github.com/salesrank/salesrank/internal/diff"
 	"github.com/salesrank/salesrank/internal/disk"
 	"github.com/salesrank/salesrank/internal/table"
+	"github.com/salesrank/salesrank/loader"
+	"github.com/salesrank/salesrank/rankfile"
 )
 
 func init() { commands = append(commands, newRankCommand) }
@@ -24,11 +28,12 @@ func newRankCommand() *cobra.Command {
 		Short:   "Make a rankfile from a shop's orders",
 		Long: `Make a rankfile from a shop's orders.
 
-ORDERS are files, directories, - for standard input, or kafka://HOST:PORT/TOPIC.
-Rows have a product and a time; optionally a quantity, order, line, buyer, state
-and category. Unpaid orders and repeated rows do not count, a refund comes off
-the hour of its sale, and one buyer counts for at most --buyer-cap units of a
-product a day.
+ORDERS are files, directories, - for standard input, s3://BUCKET/PREFIX,
+kafka://HOST:PORT/TOPIC, or postgres:// and mysql:// addresses with a --query.
+Rows have a product and a time; optionally a quantity, order, line, buyer, state,
+category, store, time of update and refunded units. Only a row's newest version
+counts, and only once it is paid. A refund comes off the hour of its sale, and
+one buyer counts for at most --buyer-cap units of a product a day.
 
 The as-of time is --at, a whole hour, or else the first one after the newest
 row, but not later than now. With --state a run reads only what is new.`,
@@ -36,30 +41,60 @@ row, but not later than now. With --state a run reads only what is new.`,
   salesrank rank orders_export.csv --catalog products_export.csv --measure window --out shop.rank
   salesrank rank orders/ --state ledger --previous shop.rank --out shop.rank`,
 		Args: cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, inputs []string) error {
-			b := &flags.build
-			if _, err := os.Stat(b.previous); b.previous != "" && err != nil { // before the long part
-				return fmt.Errorf("--previous: %w", err)
-			}
-			var summary *builder.Summary
-			err := flags.run(cmd, func(options builder.RankOptions) error {
-				if err := cmp.Or(options.Check(), table.CheckNotInput(b.out, slices.Concat(inputs, options.Catalog, []string{b.categories}))); err != nil {
-					return err
-				}
-				return disk.Write(b.out, 0o444, func(w io.Writer) (err error) {
-					summary, err = builder.Rank(cmd.Context(), w, inputs, options)
-					return err
-				})
-			})
-			if err != nil {
-				return err
-			}
-			fmt.Fprint(cmd.ErrOrStderr(), summary)
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), summary.Version)
-			return err
-		},
+		RunE: flags.rank,
 	}
 	flags.build.registerOutput(cmd)
 	flags.register(cmd.Flags())
+	cmd.Flags().BoolVar(&flags.opts.DryRun, "dry-run", false, "show the summary and how the top would change, and write neither ledger nor --out")
+	cmd.Flag("out").Annotations = nil // a dry run needs none
+	cmd.MarkFlagsOneRequired("out", "dry-run")
 	return cmd
+}
+
+func (f *rankFlags) rank(cmd *cobra.Command, inputs []string) error {
+	b, out := &f.build, f.build.out
+	if _, err := os.Stat(b.previous); b.previous != "" && err != nil { // before the long part
+		return fmt.Errorf("--previous: %w", err)
+	}
+	if f.opts.DryRun {
+		scratch, err := disk.NewScratchDir("", "salesrank-dry-run-")
+		if err != nil {
+			return err
+		}
+		defer scratch.Close()
+		out = filepath.Join(scratch.Name(), "new.rank")
+	}
+	var summary *builder.Summary
+	err := f.run(cmd, func(options builder.RankOptions) error {
+		if err := cmp.Or(options.Check(), table.CheckNotInput(out, slices.Concat(inputs, options.Catalog, []string{b.categories}))); err != nil {
+			return err
+		}
+		return disk.Write(out, 0o444, func(w io.Writer) (err error) {
+			summary, err = builder.Rank(cmd.Context(), w, inputs, options)
+			return err
+		})
+	})
+	if err != nil {
+		return err
+	}
+	if fmt.Fprint(cmd.ErrOrStderr(), summary); f.opts.DryRun {
+		return preview(cmd, cmp.Or(b.previous, b.out), out)
+	}
+	_, err = fmt.Fprintln(cmd.OutOrStdout(), summary.Version)
+	return err
+}
+
+// preview compares a dry run's rankfile with an earlier one, if that exists.
+func preview(cmd *cobra.Command, earlier, path string) error {
+	return loader.Read(path, func(file *rankfile.File) error {
+		show := func(old *rankfile.File) error {
+			text, err := diff.Preview(old, file)
+			fmt.Fprintln(cmd.OutOrStdout(), text+"This was a dry run, so nothing was changed.")
+			return err
+		}
+		if _, err := os.Stat(earlier); err != nil {
+			return show(nil)
+		}
+		return readSource(earlier, show)
+	})
 }

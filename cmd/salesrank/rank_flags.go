@@ -18,6 +18,7 @@ type rankFlags struct {
 	opts             builder.RankOptions
 	halfLife, window spanFlag
 	stateKinds       []string
+	set              *pflag.FlagSet
 }
 
 // register adds the flags that stay the same from hour to hour: all but --out,
@@ -29,6 +30,11 @@ func (f *rankFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Zone, "tz", "UTC", "read times that have no offset in this `zone`, such as Europe/London")
 	flags.StringVar(&o.DateOrder, "date-order", "", "read 01/02/2024 in this `order`: dmy, mdy or ymd (default: as other dates show)")
 	flags.StringArrayVar(&f.stateKinds, "state-kind", nil, "`STATE=KIND` makes an order state a sale, a retraction or unpaid (repeatable)")
+	flags.StringVar(&o.Updates, "updates", "line", "what a newer version of a row replaces: its `line`, or with order, all the order's lines")
+	flags.StringArrayVar(&o.Where, "where", nil, "keep only rows with `HEADER=VALUE`, or leave them out with HEADER!=VALUE (repeatable)")
+	flags.StringArrayVar(&o.ExcludeMatching, "exclude-matching", nil, "leave out the products that match a `pattern`, such as 'GIFT*' (repeatable)")
+	flags.StringArrayVar(&o.Queries, "query", nil, "the `SQL` for a postgres:// or mysql:// address, in which :since is where the ledger left off (repeatable)")
+	o.Overlap = flags.Duration("overlap", time.Hour, "how far :since reaches back, for transactions that commit late")
 	flags.IntVar(&o.SkipBad, "skip-bad", 0, "leave out up to `N` bad rows, and list them")
 	flags.StringVar(&o.State, "state", "", "keep a ledger in this `folder`, so that each run reads only what is new")
 	o.BuyerCap = flags.Int64("buyer-cap", 10, "the most `units` that count for one buyer, product and day; 0 for no cap")
@@ -41,9 +47,10 @@ func (f *rankFlags) register(flags *pflag.FlagSet) {
 // registerScoring adds the flags that say how counted units become ranks.
 func (f *rankFlags) registerScoring(flags *pflag.FlagSet) {
 	o := &f.opts
-	f.halfLife, f.window = 24, 30*24
+	f.set, f.halfLife, f.window = flags, 24, 30*24
 	flags.StringArrayVar(&o.Catalog, "catalog", nil, "categories, variants and inactive products: a table, or a Shopify, WooCommerce or Magento `export` (repeatable)")
 	flags.Var((*columnsFlag)(&o.CatalogColumns), "catalog-column", "as --column, for the catalogue")
+	flags.StringArrayVar(&o.CatalogQueries, "catalog-query", nil, "the `SQL` for a postgres:// or mysql:// address in --catalog (repeatable)")
 	flags.StringSliceVar(&o.Exclude, "exclude", nil, "leave out these `products`, such as POST,DOT")
 	flags.StringVar(&o.Measure, "measure", "decay", "order by `decay`, which favours recent sales, or by window, the units sold")
 	flags.Var(&f.halfLife, "half-life", "how soon a sale loses half its weight, in whole hours or days")
@@ -61,7 +68,19 @@ func (f *rankFlags) options() (builder.RankOptions, error) {
 	case f.halfLife == 0:
 		return o, message.Usagef("--half-life is 0h; use 1h or more")
 	}
-	o.States = map[string]string{}
+	// A flag that was left alone leaves its option unset, so that explain can take the ledger's.
+	for name, unset := range map[string]func(){
+		"tz": func() { o.Zone = "" }, "updates": func() { o.Updates = "" }, "measure": func() { o.Measure = "" },
+		"half-life": func() { o.HalfLifeHours = 0 }, "window": func() { o.WindowDays = 0 },
+		"min-units": func() { o.MinUnits = nil }, "buyer-cap": func() { o.BuyerCap = nil },
+	} {
+		if !f.set.Changed(name) {
+			unset()
+		}
+	}
+	if len(f.stateKinds) > 0 {
+		o.States = map[string]string{}
+	}
 	for _, choice := range f.stateKinds {
 		at := strings.LastIndexByte(choice, '=')
 		if at <= 0 {

@@ -113,3 +113,12 @@ func (t *Tree) errCycle(cycle []Node) error {
 	}
 	return fmt.Errorf("the categories form a cycle: %s is in %s; leave one parent empty", strings.Join(ids, " is in "), ids[0])
 }
+
+// WithOthers returns definitions, and those of others whose ids they lack.
+func WithOthers(definitions, others []Definition) []Definition {
+	defined := make(map[string]bool, len(definitions))
+	for _, d := range definitions {
+		defined[d.ID] = true
+	}
+	return append(definitions, slices.DeleteFunc(slices.Clone(others), func(d Definition) bool { return defined[d.ID] })...)
+}

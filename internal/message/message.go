@@ -79,3 +79,13 @@ func Usage(err error) error {
 
 // Usagef returns a UsageError.
 func Usagef(format string, args ...any) error { return UsageError{fmt.Errorf(format, args...)} }
+
+// ShellWord returns text as one word for a shell, for a flag that a message suggests.
+func ShellWord(text string) string {
+	if strings.IndexFunc(text, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("=_-./:", r)
+	}) < 0 {
+		return text
+	}
+	return "'" + strings.ReplaceAll(Printable(text), "'", `'\''`) + "'"
+}

@@ -8,8 +8,9 @@ import (
 // A Standing is a product's place in one list.
 type Standing struct {
 	List, Rank int
-	// Above is the product one place higher, without its lists. It is empty at rank 1.
-	Above Product
+	// Above is the product one place higher and First the one at the top, without their
+	// lists. Above is empty at rank 1.
+	Above, First Product
 }
 
 // First returns the product that is first overall, without its lists, if there is any.
@@ -39,8 +40,12 @@ func (r *Ranking) Standings(id []byte) []Standing {
 	}
 	for i := uint32(0); standings != nil && i < uint32(p.Len()); i++ {
 		for j, list := range walk.lists(p.memberships[i]) {
-			if s := byList[list]; s != nil && int(r.ranks[r.starts[i]+j]) == s.Rank-1 {
+			s, rank := byList[list], int(r.ranks[r.starts[i]+j])
+			if s != nil && rank == s.Rank-1 {
 				s.Above = p.at(i)
+			}
+			if s != nil && rank == 1 {
+				s.First = p.at(i)
 			}
 		}
 	}

@@ -97,3 +97,12 @@ func (f File) WriteParts(ctx context.Context, w io.Writer, workers, parts int, f
 	}
 	return writer.Finish(past.movers())
 }
+
+// OtherRules returns a sentence for the user if a previous version was ranked under other
+// rules, since its ranks would make false climbers. Otherwise it returns "".
+func OtherRules(previous *rankfile.File, h rankfile.Header) string {
+	if previous == nil || previous.Header().Rules == "" || h.Rules == "" || previous.Header().Rules == h.Rules || checkPrevious(previous, h) != nil {
+		return ""
+	}
+	return fmt.Sprintf("previous ranks are left out, since %s was ranked under other rules (%s)", previous.Version(), previous.Header().Rules)
+}

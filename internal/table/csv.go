@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/salesrank/salesrank/internal/message"
 )
 
 // separators are tried in this order.
@@ -25,6 +27,7 @@ type csvFormat struct {
 	separator byte
 	header    []byte // as written, to know it again in files that were joined
 	width     int
+	footer    bool // as in Mapping
 	wanted    []int
 	columns   []int
 }
@@ -62,12 +65,12 @@ func (t *Table) openCSV(s *textSource) error {
 	if format == nil {
 		return s.explainNoHeader()
 	}
-	var err error
-	if t.Mapping, err = t.schema.match(best.names, t.File.Folders); err != nil {
+	if err := t.match(best.names); err != nil {
 		return cmp.Or(explainHeader(s.rest[best.start:best.end]), err)
 	}
 	format.header = bytes.Clone(bytes.TrimRight(s.rest[best.start:best.end], "\r\n"))
 	format.width, format.wanted, format.columns = len(best.names), t.wanted(), t.Columns
+	format.footer = t.Footer
 	t.marks = format.decimalMarks(remainder)
 	s.format = format
 	s.skip(best.end)
@@ -152,9 +155,35 @@ func (f *csvFormat) complete(data []byte) int {
 			if n < 0 {
 				return end
 			}
-			at += n + 1
+			if after := at + n + 1; f.isStray(data, at, after) {
+				at += bytes.IndexByte(data[at:], '\n')
+			} else {
+				at = after
+			}
 		}
 	}
+}
+
+// isStray reports whether the quote before start was never meant to open a cell:
+// it runs over a line end, and text follows the quote that would close it.
+func (f *csvFormat) isStray(data []byte, start, after int) bool {
+	for after < len(data) && f.isSpace(data[after]) {
+		after++
+	}
+	return after < len(data) && data[after] != f.separator && data[after] != '\n' && bytes.IndexByte(data[start:after], '\n') >= 0
+}
+
+// stuck is for data whose first record has a quote that nothing closes. If a whole
+// row follows that record's first line, the quote is a stray one and not a cell that
+// is still being written. It then returns the length of that line, or else 0.
+func (f *csvFormat) stuck(data []byte) int {
+	first, rest, _ := bytes.Cut(data, []byte("\n"))
+	for line := range bytes.Lines(rest) {
+		if bytes.HasSuffix(line, []byte("\n")) && bytes.Count(line, []byte{f.separator}) >= f.width-1 {
+			return len(first) + 1
+		}
+	}
+	return 0
 }
 
 // closingQuote returns the index of the first quote that is not doubled, or -1.
@@ -227,7 +256,7 @@ func (c *csvCursor) next(row *Row) error {
 			continue
 		case n > c.width:
 			return row.Errorf(-1, "the row has %d cells and the header %d; a cell with %q in it needs quotes", n, c.width, c.separator)
-		case len(c.cells) < c.width && record[len(record)-1] != '\n':
+		case len(c.cells) < c.width && record[len(record)-1] != '\n' && !c.footer:
 			return row.Errorf(-1, "the last row has %d of %d cells and no line end; the file seems to be cut off", len(c.cells), c.width)
 		}
 		for _, field := range c.wanted {
@@ -291,12 +320,12 @@ func (c *csvCursor) split() (err error) {
 func (c *csvCursor) quoted(start int) (cell []byte, end int, err error) {
 	data := c.data
 	n, doubled := closingQuote(data[start+1:])
-	if n < 0 {
-		return nil, len(data), errors.New("a quote is never closed; the file may be cut off")
+	if n < 0 || c.isStray(data, start+1, start+n+2) { // the rows after this line are not lost with it
+		line, _, _ := bytes.Cut(data[start:], []byte("\n"))
+		return nil, start + len(line), fmt.Errorf(`a quote is never closed in %s; remove it or write it as "", unless the file is cut off`, message.Quote(string(trim(line))))
 	}
 	cell = data[start+1 : start+1+n]
-	breaks := bytes.Count(cell, []byte("\n"))
-	c.lines += int64(breaks)
+	c.lines += int64(bytes.Count(cell, []byte("\n")))
 	stray := false
 	for end = start + n + 2; end < len(data) && data[end] != c.separator && data[end] != '\n'; end++ {
 		stray = stray || !c.isSpace(data[end])
@@ -304,7 +333,7 @@ func (c *csvCursor) quoted(start int) (cell []byte, end int, err error) {
 	switch {
 	case stray && bytes.Contains(data[start:end], []byte(`\"`)):
 		return nil, end, errors.New(`a quote is escaped as \"; write it as "" (in Spark, set the option escape to '"')`)
-	case stray && (breaks > 0 || bytes.IndexByte(cell, c.separator) >= 0):
+	case stray && bytes.IndexByte(cell, c.separator) >= 0:
 		return nil, end, errors.New(`text follows a closing quote; a quote inside a cell is written ""`)
 	case stray: // the quotes are part of the text, as in: "Weird" Al
 		return trim(data[start:end]), end, nil

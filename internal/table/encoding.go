@@ -29,6 +29,8 @@ func decode(in *input, name string) {
 	head, _ := in.Peek(4)
 	zeros := func(i int) bool { return len(head) == 4 && head[i] == 0 && head[i+2] == 0 && head[1-i] != 0 }
 	switch {
+	case in.starts(byteOrderMark):
+		return
 	case name != "":
 	case in.starts("\xff\xfe"), zeros(1):
 		name = "utf-16le"

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/salesrank/salesrank/internal/disk"
 	"github.com/salesrank/salesrank/internal/message"
@@ -23,7 +24,8 @@ type File struct {
 	Size    int64    // 0 for a pipe
 	Folders []Folder // the name=value folders above it, innermost first
 
-	spool *disk.Scratch
+	spool  *disk.Scratch
+	object *object
 }
 
 // Folder is a column that Hive and Spark keep in a folder's name.
@@ -34,11 +36,27 @@ func (f File) Name() string {
 	if f.Path == Stdin {
 		return "standard input"
 	}
-	return f.Path
+	return message.Printable(f.Path)
+}
+
+// Stat returns where a file is kept, its size and when it last changed. The place is
+// an absolute path or a URL, and is empty for what cannot be read again by a later run.
+func (f File) Stat() (place string, size int64, modified time.Time, err error) {
+	if f.object != nil {
+		return f.Path, f.Size, f.object.modified, nil
+	} else if f.spool != nil || f.Path == Stdin {
+		return "", f.Size, modified, nil
+	}
+	info, err := os.Stat(f.Path)
+	if err != nil {
+		return "", 0, modified, err
+	}
+	place, err = filepath.Abs(f.Path)
+	return place, info.Size(), info.ModTime(), err
 }
 
 // Find lists the tables that paths name: files, "-", and the tables at any
-// depth in directories, in order of name. A directory may hold none.
+// depth in directories or under s3:// prefixes, in order of name. A directory may hold none.
 func Find(paths ...string) ([]File, error) {
 	var files []File
 	for _, path := range paths {
@@ -50,7 +68,12 @@ func Find(paths ...string) ([]File, error) {
 			continue
 		}
 		var err error
-		if files, err = appendFiles(files, path, nil); err != nil {
+		if IsRemote(path) {
+			files, err = appendObjects(files, path)
+		} else {
+			files, err = appendFiles(files, path, nil)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -61,7 +84,7 @@ func Find(paths ...string) ([]File, error) {
 func appendFiles(files []File, path string, above []fs.FileInfo) ([]File, error) {
 	info, err := os.Stat(path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", path, errors.Unwrap(err))
+		return nil, fmt.Errorf("cannot read %s: %w", message.Printable(path), errors.Unwrap(err))
 	}
 	if !info.IsDir() {
 		if len(above) > 0 && !info.Mode().IsRegular() {
@@ -79,15 +102,12 @@ func appendFiles(files []File, path string, above []fs.FileInfo) ([]File, error)
 	has := func(name string) bool {
 		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
 	}
-	if has("_temporary") && !has("_SUCCESS") {
-		return nil, fmt.Errorf("%s has _temporary and no _SUCCESS: the job that writes it has not finished", path)
-	}
-	if has("_delta_log") || has(".hoodie") {
-		return nil, fmt.Errorf("%s is a Delta Lake or Hudi table, whose folder also keeps rows that were replaced or deleted; export the table as plain Parquet", path)
+	if err := checkFolder(path, has); err != nil {
+		return nil, err
 	}
 	ledger := isLedger(path)
 	for _, entry := range entries {
-		if skipped(entry) || ledger && slices.Contains(ledgerEntries, entry.Name()) {
+		if skipped(entry.Name(), entry.IsDir()) || ledger && slices.Contains(ledgerEntries, entry.Name()) {
 			continue
 		}
 		if files, err = appendFiles(files, filepath.Join(path, entry.Name()), append(above, info)); err != nil {
@@ -95,6 +115,17 @@ func appendFiles(files []File, path string, above []fs.FileInfo) ([]File, error)
 		}
 	}
 	return files, nil
+}
+
+// checkFolder refuses a folder whose files are not all of one finished table.
+func checkFolder(path string, has func(entry string) bool) error {
+	switch {
+	case has("_temporary") && !has("_SUCCESS"):
+		return fmt.Errorf("%s has _temporary and no _SUCCESS: the job that writes it has not finished", path)
+	case has("_delta_log") || has(".hoodie"):
+		return fmt.Errorf("%s is a Delta Lake or Hudi table, whose folder also keeps rows that were replaced or deleted; export the table as plain Parquet", path)
+	}
+	return nil
 }
 
 // ledgerEntries is what a ledger keeps in its folder. A walk must stay out of
@@ -109,12 +140,12 @@ func isLedger(dir string) bool {
 
 // skipped reports whether a directory's entry is known not to be a table.
 // Anything else is read, so that data is never left out in silence.
-func skipped(entry fs.DirEntry) bool {
-	name := strings.ToLower(entry.Name())
+func skipped(name string, isDir bool) bool {
+	name = strings.ToLower(name)
 	if strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") || strings.HasPrefix(name, "~$") {
 		return true
 	}
-	if entry.IsDir() {
+	if isDir {
 		return false
 	}
 	ext := filepath.Ext(name)
@@ -149,6 +180,9 @@ func CheckNotInput(out string, inputs []string) error {
 		return nil // then it is no input
 	}
 	for _, input := range inputs {
+		if strings.Contains(input, "://") {
+			continue
+		}
 		files, _ := Find(input) // reading it will report a failure
 		for _, file := range files {
 			if info, err := os.Stat(file.Path); err == nil && os.SameFile(info, target) {

@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"github.com/valyala/fastjson"
-
-	"github.com/salesrank/salesrank/internal/message"
 )
 
 // jsonFormat is one object a line. A nested object's keys are joined to their
@@ -26,13 +24,13 @@ func (t *Table) openJSON(s *textSource) error {
 		return err
 	}
 	var (
-		p      jsonParser
+		p      = jsonParser{nested: t.schema.Nested}
 		header []string
 		first  error
 		seen   = map[string]bool{}
 	)
 	for line := range bytes.Lines(data) {
-		err := p.parse(line, func(key []byte, _ *fastjson.Value) {
+		err := p.keys(line, func(key []byte) {
 			if !seen[string(key)] && len(header) < maxColumns {
 				seen[string(key)] = true
 				header = append(header, string(key))
@@ -51,8 +49,7 @@ func (t *Table) openJSON(s *textSource) error {
 		return nil
 	}
 	s.format = format
-	t.Mapping, err = t.schema.match(header, t.File.Folders)
-	return err
+	return t.match(header)
 }
 
 func (f jsonFormat) parse(block textBlock) cursor {
@@ -62,7 +59,7 @@ func (f jsonFormat) parse(block textBlock) cursor {
 }
 
 func newJSONCursor(t *Table) *jsonCursor {
-	return &jsonCursor{table: t, words: t.schema.vocabulary(), fields: map[string][]int{}}
+	return &jsonCursor{jsonParser: jsonParser{nested: t.schema.Nested}, table: t, words: t.schema.vocabulary(), fields: map[string][]int{}}
 }
 
 type jsonCursor struct {
@@ -75,25 +72,31 @@ type jsonCursor struct {
 }
 
 func (c *jsonCursor) next(row *Row) error {
-	for len(c.data) > 0 {
-		line := c.cutLine()
-		row.Line = c.lines
-		if empty, err := c.read(line, row); err != nil || !empty {
-			return err
+	for c.left > 0 || len(c.data) > 0 {
+		if c.left == 0 {
+			line := c.cutLine()
+			row.Line = c.lines
+			if err := c.parse(line); err != nil {
+				return row.Errorf(-1, "%v", err)
+			}
+		}
+		if c.left > 0 && c.read(row) {
+			return nil
 		}
 	}
 	return io.EOF
 }
 
-func (c *jsonCursor) read(record []byte, row *Row) (empty bool, err error) {
+// read takes the parsed record's next row, and reports whether it has any keys.
+func (c *jsonCursor) read(row *Row) (filled bool) {
 	for field, column := range c.table.Columns {
 		if column < c.table.own {
 			row.Cells[field] = nil
 		}
 	}
-	c.cells, empty = c.cells[:0], true
-	err = c.parse(record, func(key []byte, value *fastjson.Value) {
-		empty = false
+	c.cells = c.cells[:0]
+	c.nextRow(func(key []byte, value *fastjson.Value) {
+		filled = true
 		for _, field := range c.fieldsOf(key) {
 			if row.Cells[field] != nil && string(key) != c.table.Column(field) {
 				continue // the record has the key in both cases
@@ -103,10 +106,7 @@ func (c *jsonCursor) read(record []byte, row *Row) (empty bool, err error) {
 			row.Cells[field] = c.cells[start:]
 		}
 	})
-	if err != nil {
-		return false, row.Errorf(-1, "%v", err)
-	}
-	return empty, nil
+	return filled
 }
 
 // fieldsOf returns the fields that a key fills: those of its column, in either
@@ -119,92 +119,15 @@ func (c *jsonCursor) fieldsOf(key []byte) []int {
 	t, name := c.table, string(key)
 	late := &t.Mapping
 	if _, known := c.words[Fold(name)]; known && !slices.Contains(t.Header, name) {
-		m, _ := t.schema.match(append(slices.Clone(t.Header[:t.own]), name), t.File.Folders) // the header itself passed
+		m, _ := t.schema.match(append(slices.Clone(t.Header[:t.own]), name), t.File.Folders, nil) // the header itself passed
 		late = &m
 	}
 	for field, column := range t.Columns {
-		if column < 0 && late.Has(field) && late.Column(field) == name ||
+		if column < 0 && field < len(t.schema.Fields) && late.Has(field) && late.Column(field) == name ||
 			column >= 0 && column < t.own && strings.EqualFold(t.Header[column], name) {
 			fields = append(fields, field)
 		}
 	}
 	c.fields[name] = fields
 	return fields
-}
-
-type jsonParser struct {
-	parser fastjson.Parser
-	path   []byte
-}
-
-// parse calls visit for each value of a record that is not an object.
-func (p *jsonParser) parse(record []byte, visit func(key []byte, value *fastjson.Value)) error {
-	record = bytes.TrimSpace(toUTF8(bytes.TrimPrefix(record, []byte(byteOrderMark))))
-	if len(record) == 0 {
-		return nil
-	}
-	if len(record) > maxJSONValues && countValues(record) > maxJSONValues {
-		return fmt.Errorf("the record has more than the limit of %d values", maxJSONValues)
-	}
-	value, err := p.parser.ParseBytes(record)
-	if err != nil || value.Type() != fastjson.TypeObject {
-		return fmt.Errorf("%s is not a whole JSON object", message.Quote(string(record)))
-	}
-	p.path = p.path[:0]
-	p.walk(value, visit)
-	return nil
-}
-
-// maxJSONValues bounds the parser's memory, which is some hundred bytes a value.
-const maxJSONValues = 100_000
-
-// countValues counts the marks, outside strings, that a value may follow.
-func countValues(record []byte) (n int) {
-	inString := false
-	for i := 0; i < len(record); i++ {
-		switch c := record[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			inString = !inString
-		case !inString && (c == ',' || c == '[' || c == '{'):
-			n++
-		}
-	}
-	return n
-}
-
-func (p *jsonParser) walk(object *fastjson.Value, visit func([]byte, *fastjson.Value)) {
-	parent := len(p.path)
-	object.GetObject().Visit(func(key []byte, value *fastjson.Value) {
-		if p.path = append(p.path[:parent], key...); value.Type() != fastjson.TypeObject {
-			visit(p.path, value)
-		} else if len(p.path) < 256 { // no header is longer, and each key below would copy it
-			p.path = append(p.path, '.')
-			p.walk(value, visit)
-		}
-	})
-}
-
-func appendJSON(dst []byte, value *fastjson.Value) []byte {
-	switch value.Type() {
-	case fastjson.TypeNull:
-		return dst
-	case fastjson.TypeString:
-		return append(dst, value.GetStringBytes()...)
-	case fastjson.TypeArray:
-		for i, item := range value.GetArray() {
-			if i > 0 {
-				dst = append(dst, '|')
-			}
-			dst = appendJSON(dst, item)
-		}
-		return dst
-	default:
-		// A number keeps its digits. NaN is how Python writes a missing value.
-		if text := value.MarshalTo(dst); string(text[len(dst):]) != "NaN" {
-			return text
-		}
-		return dst
-	}
 }

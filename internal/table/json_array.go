@@ -2,10 +2,12 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 )
 
 // startsJSONArray tells what follows "[" in an array of objects from a title.
@@ -14,15 +16,46 @@ func startsJSONArray(text []byte) bool {
 	return bytes.HasPrefix(text, []byte("{")) || string(text) == "]"
 }
 
-// arrayAsLines returns the items of a JSON array, one a line.
-func arrayAsLines(s *textSource) (*textSource, error) {
+// wrappedArray is how an API's answer starts. Several answers may follow each other.
+var wrappedArray = regexp.MustCompile(`^\{\s*"(orders|data|results)"\s*:\s*\[\s*[{\]]`)
+
+// openArray reads the items of a JSON array as lines.
+func (t *Table) openArray(s *textSource) (*textSource, error) {
 	items := &arrayReader{limit: io.LimitedReader{R: io.MultiReader(bytes.NewReader(s.rest), s.in.Reader), N: maxRecordSize}}
-	items.decoder = json.NewDecoder(&items.limit)
-	if _, err := items.decoder.Token(); err != nil {
+	items.decoder, items.wrapped = json.NewDecoder(&items.limit), wrappedArray.Match(bytes.TrimSpace(s.rest))
+	if err := items.enter(); err != nil {
 		return nil, err
 	}
 	s.in.wrap(items)
-	return &textSource{in: s.in}, nil
+	s = &textSource{in: s.in}
+	return s, t.openJSON(s)
+}
+
+// enter reads up to the start of the next array.
+func (a *arrayReader) enter() error {
+	for {
+		if token, err := a.decoder.Token(); err != nil || token == json.Delim('[') {
+			return err
+		}
+	}
+}
+
+// leave reads what follows an array, and returns io.EOF unless another one does.
+func (a *arrayReader) leave() (err error) {
+	for a.wrapped && err == nil && a.decoder.More() { // the answer's other members
+		if _, err = a.decoder.Token(); err == nil {
+			err = a.decoder.Decode(&a.item)
+		}
+	}
+	if a.wrapped {
+		if _, end := a.decoder.Token(); cmp.Or(err, end) != nil {
+			return io.ErrUnexpectedEOF
+		}
+		return a.enter()
+	} else if _, err = a.decoder.Token(); errors.Is(err, io.EOF) {
+		return io.EOF
+	}
+	return errors.New("something follows the JSON array")
 }
 
 type arrayReader struct {
@@ -31,10 +64,11 @@ type arrayReader struct {
 	item    json.RawMessage
 	line    bytes.Buffer
 	count   int64
+	wrapped bool
 }
 
 func (a *arrayReader) Read(p []byte) (int, error) {
-	if a.line.Len() == 0 {
+	for a.line.Len() == 0 {
 		if err := a.nextItem(); err != nil {
 			return 0, err
 		}
@@ -51,10 +85,7 @@ func (a *arrayReader) nextItem() (err error) {
 			a.line.WriteByte('\n')
 		}
 	} else if _, err = a.decoder.Token(); err == nil {
-		if _, err = a.decoder.Token(); errors.Is(err, io.EOF) {
-			return io.EOF
-		}
-		return errors.New("something follows the JSON array")
+		return a.leave()
 	}
 	switch {
 	case err == nil:

@@ -36,8 +36,7 @@ func (t *Table) openParquet(in *input) (err error) {
 	}
 	s := &parquetSource{table: t, file: file}
 	t.source = s
-	t.Mapping, err = t.schema.match(s.flatten(nil, file.Root(), "", false), t.File.Folders)
-	return err
+	return t.match(s.flatten(nil, file.Root(), "", false))
 }
 
 // catch turns a panic into an error: the Parquet and Excel libraries trust

@@ -30,7 +30,11 @@ func (b *Block) Next() (*Row, error) {
 	if b.count++; b.count%(1<<16) == 0 && b.ctx != nil && b.ctx.Err() != nil {
 		return nil, b.ctx.Err()
 	}
-	if err := b.rows.next(&b.row); err != nil {
+	err := b.rows.next(&b.row)
+	if err == nil && b.Table.twins != nil {
+		err = b.row.checkTwins()
+	}
+	if err != nil {
 		return nil, b.Table.wrap(err)
 	}
 	return &b.row, nil

@@ -27,6 +27,8 @@ type Schema struct {
 	// Columns holds the user's --column choices: a header for a field's name,
 	// or "" to leave the field unread. Names of other fields are ignored.
 	Columns map[string]string
+	// Choices is like Columns, but each header applies only to files that have it.
+	Choices map[string][]string
 	// Refine, if set, corrects a mapping from its context with [Mapping.Set],
 	// before required fields are checked. It may run on several goroutines, and
 	// more than once for a file.
@@ -34,11 +36,16 @@ type Schema struct {
 	// Encoding names that of text files, and must pass [CheckEncoding].
 	Encoding string
 
-	lines bool // for OpenLines
+	// Nested reads JSON as a shop's systems write it: an order with an array of
+	// lines is a row for each line, and a Debezium envelope is the row that it holds.
+	Nested bool
+
+	lines   bool // for OpenLines
+	peeking bool // for Mapping.Peek
 }
 
 // CheckColumns refuses a --column choice for a field that no schema has.
-func CheckColumns(columns map[string]string, schemas ...*Schema) error {
+func CheckColumns[T any](columns map[string]T, schemas ...*Schema) error {
 	var names []string
 	for _, schema := range schemas {
 		for _, field := range schema.Fields {
@@ -53,65 +60,6 @@ func CheckColumns(columns map[string]string, schemas ...*Schema) error {
 		}
 	}
 	return nil
-}
-
-// Mapping says which column is read as which field.
-type Mapping struct {
-	// Header is the file's own header, then the names of its name=value folders.
-	Header []string
-	// Columns has each field's index in Header, or -1.
-	Columns []int
-
-	schema *Schema
-	folded []string // Header, by Fold
-	own    int      // how much of Header is the file's own
-	chosen []bool   // the fields that the user decided
-}
-
-// Has reports whether the header has a column for field. In JSON Lines the
-// header is the keys of the first records, and a later one may still fill it.
-func (m *Mapping) Has(field int) bool { return m.Columns[field] >= 0 }
-
-// Column returns the header that is read as field, or "".
-func (m *Mapping) Column(field int) string {
-	if !m.Has(field) {
-		return ""
-	}
-	return m.Header[m.Columns[field]]
-}
-
-// Find returns the index in Header of the first of headers that is there, or -1.
-func (m *Mapping) Find(headers ...string) int {
-	for _, header := range headers {
-		if i := slices.Index(m.Header, header); i >= 0 && i < m.own {
-			return i
-		}
-		if folded := Fold(header); folded != "" {
-			if i := slices.Index(m.folded, folded); i >= 0 {
-				return i
-			}
-		}
-	}
-	return -1
-}
-
-// Set reads field from a column, or from none if column is -1, unless the user
-// chose for that field. Two fields may share a column.
-func (m *Mapping) Set(field, column int) {
-	if !m.chosen[field] {
-		m.Columns[field] = column
-	}
-}
-
-// String lists what is read as what: "product=asin category=category".
-func (m *Mapping) String() string {
-	var pairs []string
-	for i, field := range m.schema.Fields {
-		if m.Has(i) {
-			pairs = append(pairs, field.Name+"="+message.QuoteIfOdd(m.Column(i)))
-		}
-	}
-	return strings.Join(pairs, " ")
 }
 
 // Fold reduces a header or keyword to its letters and digits, in lower case.
@@ -144,13 +92,14 @@ func (s *Schema) recognise(header []string, folders []Folder) Mapping {
 				m.Columns[i] = m.Find(choice)
 			}
 		}
+		for _, choice := range s.Choices[field.Name] { // the last that applies stands
+			if column := m.Find(choice); column >= 0 || choice == "" && !m.chosen[i] {
+				m.chosen[i], m.Columns[i] = true, column
+			}
+		}
 	}
 	for i, field := range s.Fields {
-		names := field.Headers
-		if !slices.ContainsFunc(names, func(name string) bool { return Fold(name) == Fold(field.Name) }) {
-			names = append([]string{field.Name}, names...)
-		}
-		for _, name := range names {
+		for _, name := range field.Names() {
 			if column := m.Find(name); column >= 0 && !slices.Contains(m.Columns, column) {
 				m.Set(i, column)
 				break
@@ -160,9 +109,21 @@ func (s *Schema) recognise(header []string, folders []Folder) Mapping {
 	return m
 }
 
-// match maps a header, and refuses one that will not do.
-func (s *Schema) match(header []string, folders []Folder) (Mapping, error) {
+// match maps the table's header, and refuses one that will not do.
+func (t *Table) match(header []string) (err error) {
+	t.Mapping, err = t.schema.match(header, t.File.Folders, t.peek)
+	t.marks = slices.Repeat([]byte{'.'}, len(t.Columns))
+	return err
+}
+
+func (s *Schema) match(header []string, folders []Folder, peek func(*Schema, func(*Row) bool)) (Mapping, error) {
 	m := s.recognise(header, folders)
+	if m.peek = peek; s.peeking {
+		for column := range m.Header {
+			m.Add(column)
+		}
+		return m, nil
+	}
 	if s.Refine != nil {
 		if err := s.Refine(&m); err != nil {
 			return m, err
@@ -171,34 +132,18 @@ func (s *Schema) match(header []string, folders []Folder) (Mapping, error) {
 	for i, field := range s.Fields {
 		switch choice := s.Columns[field.Name]; {
 		case m.Has(i):
-			if column := m.Columns[i]; column < m.own && slices.Contains(header[column+1:], header[column]) {
-				return m, fmt.Errorf("two columns are named %s, so either could be the %s; rename one", message.Quote(header[column]), field.Name)
+			for other := m.Columns[i] + 1; other < m.own; other++ {
+				if header[other] == header[m.Columns[i]] {
+					m.twins = append(m.twins, [2]int{i, m.Add(other)})
+				}
 			}
 		case choice != "":
-			return m, fmt.Errorf("--column %s: there is no column %s among %s", field.Name, message.Quote(choice), m.listHeader())
+			return m, m.Lacks("--column "+field.Name, choice)
 		case field.Required:
 			return m, m.Missing(i)
 		}
 	}
 	return m, nil
-}
-
-// Missing returns the error for a field that is needed and has no column.
-func (m *Mapping) Missing(field int) error {
-	name := m.schema.Fields[field].Name
-	return fmt.Errorf("there is no %s column among %s; name it with --column %s=HEADER", name, m.listHeader(), name)
-}
-
-func (m *Mapping) listHeader() string {
-	const most = 30
-	var names []string
-	for _, name := range m.Header[:min(len(m.Header), most)] {
-		names = append(names, message.Quote(name))
-	}
-	if len(m.Header) > most {
-		names = append(names, fmt.Sprintf("and %d more", len(m.Header)-most))
-	}
-	return "[" + strings.Join(names, ", ") + "]"
 }
 
 const (
@@ -212,7 +157,7 @@ type vocabulary map[string]int
 func (s *Schema) vocabulary() vocabulary {
 	v := vocabulary{}
 	for i, field := range slices.Backward(s.Fields) {
-		for _, name := range append([]string{field.Name, s.Columns[field.Name]}, field.Headers...) {
+		for _, name := range slices.Concat([]string{field.Name, s.Columns[field.Name]}, s.Choices[field.Name], field.Headers) {
 			v[Fold(name)] = i
 		}
 	}
@@ -235,15 +180,4 @@ func (v vocabulary) likeness(cells []string) int {
 		}
 	}
 	return score + 2*maxColumns*len(named)
-}
-
-// wanted returns the fields that are read from the file's own columns.
-func (m *Mapping) wanted() []int {
-	var fields []int
-	for field, column := range m.Columns {
-		if column >= 0 && column < m.own {
-			fields = append(fields, field)
-		}
-	}
-	return fields
 }

@@ -1,6 +1,8 @@
 package table
 
 import (
+	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -38,11 +40,30 @@ func Spool(files []File) (spooled []File, remove func(), err error) {
 	return spooled, remove, nil
 }
 
+// Spooled returns a file, with a name for messages, of what fill writes. It lasts
+// until remove is called.
+func Spooled(name string, fill func(io.Writer) error) (_ File, remove func(), err error) {
+	f, err := disk.NewScratch("")
+	if err != nil {
+		return File{}, nil, err
+	}
+	remove = func() { _ = f.Close() }
+	w := bufio.NewWriterSize(f, 1<<16)
+	if err := cmp.Or(fill(w), w.Flush()); err != nil {
+		remove()
+		return File{}, nil, err
+	}
+	size, err := f.Seek(0, io.SeekCurrent)
+	return File{Path: name, Size: size, spool: f}, remove, err
+}
+
 // Open returns the file's bytes as they are stored.
 func (f File) Open() (io.ReadCloser, error) {
 	switch {
 	case f.spool != nil:
-		return io.NopCloser(io.NewSectionReader(f.spool, 0, f.Size)), nil
+		return spoolReader{io.NewSectionReader(f.spool, 0, f.Size)}, nil
+	case f.object != nil:
+		return f.object.open()
 	case f.Path == Stdin:
 		return io.NopCloser(os.Stdin), nil
 	}
@@ -52,6 +73,10 @@ func (f File) Open() (io.ReadCloser, error) {
 	}
 	return r, nil
 }
+
+type spoolReader struct{ *io.SectionReader }
+
+func (spoolReader) Close() error { return nil }
 
 func copyToScratch(r io.Reader) (*disk.Scratch, int64, error) {
 	f, err := disk.NewScratch("")

@@ -49,7 +49,9 @@ func Open(file File, schema *Schema) (*Table, error) {
 }
 
 func newTable(file File, schema *Schema) *Table {
-	return &Table{File: file, Mapping: unmapped(schema), marks: slices.Repeat([]byte{'.'}, len(schema.Fields))}
+	t := &Table{File: file, Mapping: unmapped(schema), marks: slices.Repeat([]byte{'.'}, len(schema.Fields))}
+	t.peek = file.peek
+	return t
 }
 
 func open(ctx context.Context, file File, schema *Schema, from *Position) (*Table, error) {

@@ -161,7 +161,7 @@ func TestBadFilesAreNamed(t *testing.T) {
 		{"product,product\na,b\n", `two columns are named "product"`},
 		{"product,units\n\"a\nb\",1\nc,d,2\n", "table:4: the row has 3 cells and the header 2"},
 		{"product,units\na,1\n\"b,2\nc,3\n", "table:3: a quote is never closed"},
-		{"product,units\n\"a,1\n\"b\",2\n", "table:2: text follows a closing quote"},
+		{"product,units\n\"a,1\n\"b\",2\n", "table:2: a quote is never closed"},
 		{"product,units\n\"a \\\"b\\\"\",1\n", "in Spark, set the option escape"},
 		{"product,units\na,1\nb", "table:3: the last row has 1 of 2 cells"},
 		{gzipped(long)[:100], "table: the file is cut off"},
@@ -233,10 +233,11 @@ func TestRecords(t *testing.T) {
 		{`nonsense`, `topic:3: "nonsense" is not a whole JSON object`},
 		{`{"product":"c","units":null}`, "c~"},
 	} {
-		if row, err := records.Parse([]byte(test.record), int64(i)); err != nil {
+		var got string
+		if err := records.Parse([]byte(test.record), int64(i), func(row *Row) error { got = joined(row); return nil }); err != nil {
 			wantError(t, err, test.want)
-		} else if joined(row) != test.want {
-			t.Errorf("%s: got %q", test.record, joined(row))
+		} else if got != test.want {
+			t.Errorf("%s: got %q", test.record, got)
 		}
 	}
 }

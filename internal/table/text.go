@@ -94,12 +94,12 @@ func (t *Table) openText(in *input, from *Position) error {
 	switch start := bytes.TrimSpace(s.rest); {
 	case t.schema.lines:
 		s.format = lineFormat{}
+	case t.schema.Nested && wrappedArray.Match(start):
+		s, err = t.openArray(s)
 	case bytes.HasPrefix(start, []byte("{")):
 		err = t.openJSON(s)
 	case bytes.HasPrefix(start, []byte("[")) && startsJSONArray(start[1:]):
-		if s, err = arrayAsLines(s); err == nil {
-			err = t.openJSON(s)
-		}
+		s, err = t.openArray(s)
 	default:
 		err = t.openCSV(s)
 	}
@@ -190,6 +190,9 @@ func (s *textSource) cut() (cursor, int64, error) {
 		}
 		*buffer = data
 		block := textBlock{data: s.whole(s.format, data), lines: s.at.Lines, buffer: buffer}
+		if csv, ok := s.format.(*csvFormat); ok && len(block.data) == 0 && (s.eof || len(data) >= maxRecordSize) {
+			block.data = data[:csv.stuck(data)]
+		}
 		switch {
 		case len(block.data) > 0:
 			s.rest = append(s.rest[:0], data[len(block.data):]...)

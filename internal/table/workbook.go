@@ -69,7 +69,7 @@ func (t *Table) openWorkbook(in *input) (err error) {
 	if w.sheets == nil {
 		return nil
 	}
-	t.Mapping, err = t.schema.match(w.sheets[0].header, t.File.Folders)
+	err = t.match(w.sheets[0].header)
 	t.source, w.wanted = w, t.wanted()
 	return err
 }

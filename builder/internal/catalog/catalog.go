@@ -11,6 +11,7 @@ import (
 	"iter"
 
 	"github.com/salesrank/salesrank/builder/internal/records"
+	"github.com/salesrank/salesrank/internal/category"
 	"github.com/salesrank/salesrank/rankfile"
 )
 
@@ -23,9 +24,10 @@ const (
 
 // Catalog is read-only and safe for concurrent use. A nil Catalog is empty.
 type Catalog struct {
-	shards     [shards]shard
-	categories []string
-	layouts    []string
+	shards      [shards]shard
+	categories  []string
+	layouts     []string
+	definitions []category.Definition
 }
 
 type shard struct {
@@ -57,9 +59,9 @@ type Entry struct {
 // AppendCategories appends the product's indexes into Catalog.Categories.
 func (e Entry) AppendCategories(dst []uint32) []uint32 {
 	for rest := e.categories; len(rest) > 0; {
-		var category uint64
-		category, rest = records.CutNumber(rest)
-		dst = append(dst, uint32(category))
+		var number uint64
+		number, rest = records.CutNumber(rest)
+		dst = append(dst, uint32(number))
 	}
 	return dst
 }
@@ -133,4 +135,29 @@ func (c *Catalog) Layouts() []string {
 		return nil
 	}
 	return c.layouts
+}
+
+// Tree returns the categories that a file for [ReadTree] defines, and the others that
+// the catalogue's own tables name.
+func (c *Catalog) Tree(path, encoding string) (*category.Tree, error) {
+	definitions, err := ReadTree(path, encoding)
+	if err != nil {
+		return nil, err
+	}
+	if c != nil {
+		definitions = category.WithOthers(definitions, c.definitions)
+	}
+	return category.Define(definitions)
+}
+
+// Fingerprint changes when any variant's parent does. It is 0 if there are no variants.
+func (c *Catalog) Fingerprint() (sum uint64) {
+	if c.HasVariants() {
+		for id, entry := range c.All() {
+			if entry.Parent != nil {
+				sum += rankfile.Hash(id) * (rankfile.Hash(entry.Parent) | 1)
+			}
+		}
+	}
+	return sum
 }

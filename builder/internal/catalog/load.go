@@ -20,8 +20,14 @@ import (
 
 // Options says how to read a catalogue.
 type Options struct {
-	// Columns gives a header for a field's name, or "" to leave the field unread.
-	Columns map[string]string
+	// Columns gives headers for a field's name, or "" to leave the field unread. Each
+	// applies to the files that have it.
+	Columns map[string][]string
+	// Ordered holds some ids that the orders use. Of a file's several kinds of id, the
+	// one that has most of them is the product's.
+	Ordered []string
+	// Queries are for the paths that are addresses of databases.
+	Queries []string
 	// Titles keeps the products' titles, which may take more memory than all the rest.
 	Titles bool
 	// Encoding is as in table.Schema.
@@ -29,7 +35,9 @@ type Options struct {
 }
 
 // Check refuses a field that does not exist.
-func (o Options) Check() error { return forCatalog(table.CheckColumns(o.Columns, newSchema(nil))) }
+func (o Options) Check() error {
+	return forCatalog(table.CheckColumns(o.Columns, &table.Schema{Fields: fields}))
+}
 
 // forCatalog makes an error of package table name the catalogue's own flag.
 func forCatalog(err error) error {
@@ -48,17 +56,16 @@ func Load(ctx context.Context, paths []string, options Options) (*Catalog, error
 	if err := options.Check(); err != nil {
 		return nil, err
 	}
-	files, err := table.Find(paths...)
-	if err != nil {
-		return nil, err
-	}
-	files, remove, err := table.Spool(files) // for locate
+	all, remove, err := gather(ctx, paths, options.Queries)
 	if err != nil {
 		return nil, err
 	}
 	defer remove()
-	l := &loader{schema: newSchema(options.Columns), titles: options.Titles, numbers: map[string]uint32{}, catalog: new(Catalog)}
-	l.schema.Encoding = options.Encoding
+	l := &loader{schema: newSchema(options), titles: options.Titles, numbers: map[string]uint32{}, catalog: new(Catalog)}
+	files, err := l.readNames(all, options)
+	if err != nil {
+		return nil, forCatalog(err)
+	}
 	const mostWorkers = 16 // each keeps a chunk open for every shard
 	facts, writers := new(records.Partitions), make([]factWriter, min(runtime.GOMAXPROCS(0), mostWorkers))
 	sinks := make([]sink, len(writers))
@@ -79,7 +86,7 @@ func Load(ctx context.Context, paths []string, options Options) (*Catalog, error
 		return nil, err
 	}
 	if l.catalog.Len() == 0 {
-		return nil, fmt.Errorf("the catalogue %s has no products", strings.Join(paths, ", "))
+		return nil, fmt.Errorf("the catalogue %s has no products", Name(paths))
 	}
 	slices.Sort(l.catalog.layouts)
 	return l.catalog, nil
@@ -107,7 +114,7 @@ func (l *loader) read(ctx context.Context, files []table.File, sinks []sink) err
 	err := table.Scan(ctx, files, l.schema, len(workers), func(i int, block *table.Block) error {
 		w := workers[i]
 		if w.table != block.Table {
-			w.table, w.platform = block.Table, platformOf(&block.Table.Mapping)
+			w.table, w.plan = block.Table, block.Table.Plan.(*plan)
 			l.describe(w)
 		}
 		for {
@@ -116,6 +123,9 @@ func (l *loader) read(ctx context.Context, files []table.File, sinks []sink) err
 				return nil
 			} else if err != nil {
 				return err
+			}
+			if id, ok := w.plan.parents[string(bytes.TrimPrefix(row.Cells[fieldParent], []byte("id:")))]; ok {
+				row.Cells[fieldParent] = id
 			}
 			switch w.platform {
 			case plain:
@@ -174,9 +184,9 @@ func (l *loader) locate(ctx context.Context, files []table.File, conflict *paren
 // A worker turns rows into facts.
 type worker struct {
 	*loader
-	sink     sink
-	table    *table.Table
-	platform platform
+	sink  sink
+	table *table.Table
+	*plan
 
 	numbers    numbering // its own copy, which needs no lock
 	categories []uint32  // of the row at hand

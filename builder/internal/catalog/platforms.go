@@ -46,7 +46,7 @@ var activeWords = func() map[string]bool {
 
 // readActive takes an empty cell for active.
 func readActive(row *table.Row, field int) (bool, error) {
-	cell := row.Cells[field]
+	cell := bytes.TrimPrefix(row.Cells[field], []byte("'")) // WooCommerce guards -1 against spreadsheets
 	if len(cell) == 0 {
 		return true, nil
 	}

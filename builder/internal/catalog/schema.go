@@ -86,12 +86,22 @@ func platformOf(m *table.Mapping) platform {
 	return plain
 }
 
-// newSchema returns the fields of a catalogue, given the user's --catalog-column choices.
-func newSchema(choices map[string]string) *table.Schema {
-	return &table.Schema{Fields: fields, Columns: choices, Refine: func(m *table.Mapping) error {
+// A plan says how one table is read.
+type plan struct {
+	platform
+	// parents gives the product for the id by which other rows name it as their parent,
+	// if that is another kind of id.
+	parents map[string][]byte
+}
+
+func newSchema(options Options) *table.Schema {
+	return &table.Schema{Fields: fields, Choices: options.Columns, Encoding: options.Encoding, Refine: func(m *table.Mapping) error {
 		p := platformOf(m)
 		for field, headers := range exports[p].headers {
 			m.Set(field, m.Find(headers...))
+		}
+		if m.Plan = (&plan{platform: p}); p == plain || p == wooCommerceExport {
+			chooseID(m, options.Ordered)
 		}
 		if p != plain {
 			return nil

@@ -14,6 +14,9 @@ const (
 	Retraction             // took units off a purchase
 	Unmatched              // a retraction or credit note with no purchase to take from
 	Duplicate              // delivered before
+	Superseded             // replaced by a newer version
+	Header                 // an order's header, which is no sale itself
+	Unjoined               // a line with no time, whose header has not been seen
 	Restated               // another state of a purchase: paid, then shipped
 	Unpaid
 	Empty // a sale of no units
@@ -29,6 +32,10 @@ type Rows [fates]int64
 // since the window may be known only once the last row has been read. The zero
 // value is empty.
 type Account struct {
+	// Disputed counts orders on which exports disagree with nothing to say which is
+	// newer, and Lacking those of which a newer version lacks a line.
+	Disputed, Lacking int64
+
 	days   map[int64]*dayAccount
 	recent *dayAccount
 }
@@ -53,12 +60,23 @@ func (a *Account) at(hour int64) *dayAccount {
 	return a.recent
 }
 
-func (a *Account) enter(fate Fate, hour int64) { a.at(hour).rows[fate]++ }
+func (a *Account) enter(fate Fate, hour, rows int64) { a.at(hour).rows[fate] += rows }
 
-func (a *Account) enterFresh(rows []delivery) {
-	for _, d := range rows {
-		if d.Fresh {
-			a.enter(d.fate, score.Hour(d.Time))
+func (a *Account) doubt(disputed, lacking bool) {
+	if disputed {
+		a.Disputed++
+	}
+	if lacking {
+		a.Lacking++
+	}
+}
+
+// add takes in a Settler's account, which has no units.
+func (a *Account) add(x *Account) {
+	a.Disputed, a.Lacking = a.Disputed+x.Disputed, a.Lacking+x.Lacking
+	for day, from := range x.days {
+		for fate, n := range from.rows {
+			a.enter(Fate(fate), day*24, n)
 		}
 	}
 }

@@ -2,12 +2,13 @@ package count
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/salesrank/salesrank/builder/internal/orders"
-	"github.com/salesrank/salesrank/internal/disk"
 	"github.com/salesrank/salesrank/internal/score"
 )
 
@@ -24,6 +25,8 @@ type Counter interface {
 	Titles(ctx context.Context, day int64, use func(Title)) error
 	// Totals returns each product's sums over the window.
 	Totals(ctx context.Context, rules score.Rules, asOf time.Time) (*Totals, error)
+	// Buyers returns who bought the products that watched picks, from an hour on.
+	Buyers(ctx context.Context, watched func(product string) bool, first int64) (Buyers, error)
 	// WriteCounts writes a file of counted units up to an hour, whole or not at
 	// all. It tells fill what earlier files hold.
 	WriteCounts(ctx context.Context, path string, hour int64, fill func(w io.Writer, earlier Written) error) error
@@ -40,7 +43,8 @@ type Written struct {
 	Hour   int64 `json:"hour"`
 }
 
-// A Job is what one run asks of a Counter.
+// A Job is what one run asks of a Counter. The Counter sets the Feed's Row, and
+// its Positions.
 type Job struct {
 	Feed  *orders.Feed
 	Batch Batch
@@ -48,66 +52,81 @@ type Job struct {
 	// AsOf is a whole hour. If it is zero, Count sets it to the first one after
 	// the newest row, but not later than now.
 	AsOf time.Time
+	// Options is the run's, for a ledger to remember.
+	Options json.RawMessage
 	// Stage is told when a stage begins.
 	Stage func(name string)
+	// Check may refuse a row.
+	Check func(*orders.Row) error
+	// Families is called once there are rows to settle. Ordered holds some of the
+	// products that have been ordered.
+	Families func(ctx context.Context, ordered []string) (Families, error)
 
 	// Count sets these.
-	Newest   int64 // the time of the newest row, in this run or an earlier one
-	Released int   // rows that had waited in a ledger
+	Times             // over this run and earlier ones
+	Released int      // rows that had waited in a ledger
+	Notes    []string // sentences for the user
+	Ordered  []string // the first products that this run's rows name
+
+	rows int
 }
+
+// Families say which products share a buyer's cap. The zero value has none that do.
+type Families struct {
+	// Of returns a variant's parent, and "" for any other product.
+	Of func(product string) string
+	// Fingerprint changes when Of does.
+	Fingerprint uint64
+}
+
+// Assign gives events their families.
+func (f Families) Assign(events []Event) {
+	for i := range events {
+		if events[i].Family = ""; f.Of != nil {
+			events[i].Family = f.Of(events[i].Product)
+		}
+	}
+}
+
+// MostOrdered is how many products Job.Ordered holds at most.
+const MostOrdered = 200
+
+// Add checks a row, and gives it to the batch.
+func (j *Job) Add(source int64, row *orders.Row) error {
+	if err := j.Check(row); err != nil {
+		return err
+	}
+	if j.rows++; j.rows < 50*MostOrdered && len(j.Ordered) < MostOrdered && len(row.Product) > 0 && !slices.Contains(j.Ordered, string(row.Product)) {
+		j.Ordered = append(j.Ordered, string(row.Product))
+	}
+	j.Batch.Add(source, row)
+	return nil
+}
+
+// Buyers holds the units that count for each buyer. An order with no buyer stands for one.
+type Buyers map[string]int64
+
+// ErrNoRows reports an input in which no row has a time.
+var ErrNoRows = errors.New("there are no order rows in the input")
 
 // Cutoff returns the time from which rows wait for a later run.
 func (j *Job) Cutoff() time.Time { return time.Unix(j.Batch.Cutoff, 0).UTC() }
 
-// SetNewest gives the job the time of its newest row, and so its as-of time.
-func (j *Job) SetNewest(newest int64) error {
-	if j.Newest = newest; newest == 0 {
-		return errors.New("there are no order rows in the input")
+// SetTimes gives the job the times of its newest rows, and so its as-of time.
+func (j *Job) SetTimes(times Times) {
+	if j.Times = times; j.AsOf.IsZero() {
+		j.AsOf = j.Cutoff()
+		if times.Newest > 0 {
+			j.AsOf = score.Start(min(score.Hour(times.Newest)+1, score.Hour(j.Batch.Cutoff)))
+		}
 	}
-	if j.AsOf.IsZero() {
-		j.AsOf = score.Start(min(score.Hour(newest)+1, score.Hour(j.Batch.Cutoff)))
+}
+
+// Collector returns a function for [Settlement.Finish] that adds to b.
+func (b Buyers) Collector(watched func(product string) bool, first int64) func(*Tally, string) {
+	return func(t *Tally, buyer string) {
+		if t.Units > 0 && t.Hour >= first && watched(string(t.Product)) {
+			b[buyer] += t.Units
+		}
 	}
-	return nil
 }
-
-// Memory is the Counter of a run from scratch. It leaves the tallies in the job's batch.
-type Memory struct {
-	BuyerCap int64
-	batch    *Batch
-}
-
-func (m *Memory) Count(ctx context.Context, job *Job) error {
-	m.batch, job.Feed.Positions, job.Feed.Checkpoint = &job.Batch, new(orders.Positions), ctx.Err
-	if err := job.Feed.Read(ctx); err != nil {
-		return err
-	}
-	job.Stage("counting")
-	if err := m.batch.Log.Settle(ctx, m.BuyerCap, &m.batch.Account, m.batch.Tally); err != nil {
-		return err
-	}
-	return job.SetNewest(m.batch.Newest)
-}
-
-func (m *Memory) Tallies(ctx context.Context, day, _ int64, use func(*Tally)) error {
-	return errors.Join(m.batch.Tallies.Read(day, use), ctx.Err())
-}
-
-func (m *Memory) Titles(_ context.Context, day int64, use func(Title)) (err error) {
-	for _, page := range m.batch.Titles.Pages(day) {
-		err = errors.Join(err, ReadTitles(day, page, use))
-	}
-	return err
-}
-
-func (m *Memory) Totals(ctx context.Context, rules score.Rules, asOf time.Time) (*Totals, error) {
-	totals := new(Totals)
-	_, err := totals.AddWindow(ctx, score.NewScale(rules, asOf), m.batch.Tallies.Read)
-	return totals, err
-}
-
-func (*Memory) WriteCounts(_ context.Context, path string, _ int64, fill func(io.Writer, Written) error) error {
-	return disk.Write(path, 0o644, func(w io.Writer) error { return fill(w, Written{}) })
-}
-
-func (*Memory) Finish(context.Context, *Job) error { return nil }
-func (*Memory) Close() error                       { return nil }

@@ -1,20 +1,17 @@
-// Package count turns order rows into the units that count: it drops rows
-// delivered twice, takes refunds off their purchases, caps each buyer, and adds
-// up what is left for each product.
+// Package count turns order rows into the units that count, by the rules of
+// docs/ranking.md, and adds them up for each product.
 //
-// Rows are gathered in a [Batch]. Its [Log] of events is settled by the rules
-// into [Tallies], and those of a window are summed in [Totals]. A run from
-// scratch settles all events once. A ledger settles the events that new ones
-// touch, without and with the new ones, and keeps the difference.
+// Rows are gathered in a [Batch]. A [Settlement] applies the rules to its events
+// in two steps: within each order, and then among each buyer's purchases. That
+// gives [Tallies], and those of a window are summed in [Totals].
+//
+// A run from scratch settles all events once. A ledger settles the events that new
+// ones touch, without and with the new ones, and keeps the difference.
 package count
 
 import (
-	"cmp"
 	"encoding/binary"
 	"iter"
-	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/salesrank/salesrank/builder/internal/records"
 )
@@ -22,121 +19,121 @@ import (
 // All is the quantity of a retraction that names none.
 const All = 1 << 61
 
-// An Event is a sale or a retraction, as one row delivered it.
+// An Event is what one row says of an order.
 type Event struct {
-	Order    string // empty only in counted units that wait for a later run
-	Product  string // empty in the retraction of a whole order
-	Line     string // if empty, the row's place among equal rows of its source
+	Order   string // empty only in counted units that wait for a later run
+	Store   string
+	Product string // empty in an order's header, and in the retraction of a whole order
+	// Family is the parent with which the product shares a buyer's cap, if it has one.
+	Family string
+	// Line is the line's id. In an Unlined event it is the row's number among its
+	// equals, and is empty until its source can gain no more of them.
+	Line     string
 	Buyer    string
 	State    string
 	Category string // paths or ids, separated by "|"
-	Time     int64  // seconds since 1970
+
+	Time     int64 // seconds since 1970; 0 in a line that takes its header's
+	Version  int64 // higher is newer
 	Quantity int64
-
-	Source int64 // the number of the file or topic
-	Row    int64 // for messages: the line or offset in it
-
-	Retraction bool
-	Fresh      bool // not settled by an earlier run, so its fate is to be reported
+	Refunded int64
+	// Origin is the time of an Implied event's sale. In an event with no Time, it
+	// is when the row was read, so that a ledger knows how long to keep it.
+	Origin int64
+	Source int64 // the number of the file, topic or query
+	Hour   int64 // where counted units land
+	Flags
 }
 
+// Flags say what sort of event one is. A ledger stores them.
+type Flags uint16
+
 const (
-	retractionFlag = 1 << iota
-	freshFlag
+	Retracts Flags = 1 << iota // its state is a retraction
+	Fresh                      // no earlier run has settled it, so its fate is to be reported
+	Current                    // it was not written by a ledger of format 1
+	Unlined                    // its row has no line id
+	NotPaid                    // its state is unpaid
+	IsHeader                   // it comes from a table of order headers
+	Implied                    // it is the retraction that a time of cancellation stands for
+	Replaces                   // it only takes the place of format 1's events of its product and time
+	extended                   // in the encoding only: the fields that format 1 lacks follow
 )
+
+// Is reports whether any of some flags is set.
+func (f Flags) Is(any Flags) bool { return f&any != 0 }
 
 // Append appends e's encoding to dst.
 func (e *Event) Append(dst []byte) []byte {
 	for _, t := range [...]string{e.Order, e.Product, e.Line, e.Buyer, e.State, e.Category} {
 		dst = records.AppendText(dst, t)
 	}
-	for _, n := range [...]int64{e.Time, e.Quantity, e.Source, e.Row} {
+	for _, n := range [...]int64{e.Time, e.Quantity, e.Source, e.Hour} {
 		dst = binary.AppendVarint(dst, n)
 	}
-	var flags byte
-	if e.Retraction {
-		flags |= retractionFlag
+	if e.Store == "" && e.Family == "" && e.Version|e.Refunded|e.Origin == 0 {
+		return binary.AppendUvarint(dst, uint64(e.Flags))
 	}
-	if e.Fresh {
-		flags |= freshFlag
-	}
-	return append(dst, flags)
+	dst = binary.AppendUvarint(dst, uint64(e.Flags|extended))
+	dst = records.AppendText(records.AppendText(dst, e.Store), e.Family)
+	return binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(dst, e.Version), e.Refunded), e.Origin)
 }
 
 // DecodeEvents appends to dst the events that [Event.Append] wrote. They do not
 // point into data.
 func DecodeEvents(dst []Event, data []byte) ([]Event, error) {
-	c := records.Cursor[string]{Rest: string(data)}
-	for c.More() {
-		e := Event{
-			Order: c.Text(), Product: c.Text(), Line: c.Text(), Buyer: c.Text(), State: c.Text(), Category: c.Text(),
-			Time: c.Int(), Quantity: c.Int(), Source: c.Int(), Row: c.Int(),
-		}
-		flags := c.Uint()
-		e.Retraction, e.Fresh = flags&retractionFlag != 0, flags&freshFlag != 0
-		dst = append(dst, e)
-	}
-	return dst, c.Err
-}
-
-func (e *Event) sells() bool { return !e.Retraction && e.Quantity > 0 }
-
-// compareRows orders events by all that makes two rows equal but their lines.
-func compareRows(a, b *Event) int {
-	if c := strings.Compare(a.Product, b.Product); c != 0 {
-		return c
-	}
-	if c := strings.Compare(a.Order, b.Order); c != 0 {
-		return c
-	}
-	return cmp.Or(cmp.Compare(a.Time, b.Time), strings.Compare(a.State, b.State), cmp.Compare(a.Quantity, b.Quantity))
-}
-
-// equalRows sorts events, and yields each set of those that are equal but for
-// their lines, in the order given.
-func equalRows(events []Event) iter.Seq[[]*Event] {
-	order := make([]int, len(events))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortFunc(order, func(a, b int) int { return cmp.Or(compareRows(&events[a], &events[b]), a-b) })
-	rows := make([]*Event, len(events))
-	for i, n := range order {
-		rows[i] = &events[n]
-	}
-	return runs(rows, func(a, b *Event) bool { return compareRows(a, b) == 0 })
-}
-
-// numberLines gives a line to those of some equal rows that have none, if their
-// source is chosen: the nth from one source is line n.
-func numberLines(equal []*Event, chosen func(source int64) bool) {
-	seen := make(map[int64]int)
-	for _, e := range equal {
-		if e.Line == "" && chosen(e.Source) {
-			seen[e.Source]++
-			e.Line = strconv.Itoa(seen[e.Source])
+	for c := (records.Cursor[string]{Rest: string(data)}); c.More(); {
+		dst = append(dst, Event{})
+		if dst[len(dst)-1].read(&c); c.Err != nil {
+			return dst[:len(dst)-1], c.Err
 		}
 	}
+	return dst, nil
 }
 
-// Compact returns what has to be remembered of one order's events, given in
-// order of arrival, for later runs to settle them the same. A row delivered
-// again is dropped, unless it has no line and its source may yet grow: the
-// source's next such row must then be able to count it.
-func Compact(events []Event, mayGrow func(source int64) bool) []Event {
-	kept := make([]Event, 0, len(events))
-	for equal := range equalRows(events) {
-		numberLines(equal, func(source int64) bool { return !mayGrow(source) })
-		seen := make(map[[3]string]bool)
-		for _, e := range equal {
-			if delivery := [3]string{e.Line, e.Buyer, e.Category}; e.Line == "" || !seen[delivery] {
-				seen[delivery] = true
-				e.Fresh = false
-				kept = append(kept, *e)
-			}
+// EachEvent is DecodeEvents for one event at a time.
+func EachEvent(data []byte, use func(*Event)) error {
+	var e Event
+	for c := (records.Cursor[string]{Rest: string(data)}); c.More(); use(&e) {
+		if e.read(&c); c.Err != nil {
+			return c.Err
 		}
 	}
-	return kept
+	return nil
+}
+
+func (e *Event) read(c *records.Cursor[string]) {
+	*e = Event{
+		Order: c.Text(), Product: c.Text(), Line: c.Text(), Buyer: c.Text(), State: c.Text(), Category: c.Text(),
+		Time: c.Int(), Quantity: c.Int(), Source: c.Int(), Hour: c.Int(), Flags: Flags(c.Uint()),
+	}
+	if e.Is(extended) {
+		e.Store, e.Family, e.Version, e.Refunded, e.Origin = c.Text(), c.Text(), c.Int(), c.Int(), c.Int()
+		e.Flags &^= extended
+	}
+	if !e.Is(Current) {
+		e.Flags |= Unlined // format 1 did not tell a line's id from a row's number
+	}
+}
+
+func (e *Event) negative() bool { return e.Quantity < 0 }
+
+// placed returns the time of the row that the event came from.
+func (e *Event) placed() int64 {
+	if e.Is(Implied) {
+		return e.Origin
+	}
+	return e.Time
+}
+
+func compareBools(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	}
+	return -1
 }
 
 // runs yields the stretches of items in which each is the same as the first.

@@ -12,9 +12,9 @@ import (
 // FuzzLedgerRecords reads bytes as each kind of record that a ledger stores.
 // What decodes must encode back to the same records, and go through the rules.
 func FuzzLedgerRecords(f *testing.F) {
-	sale := count.Event{Order: "1", Product: "A", Buyer: "ann", State: "paid", Category: "Toys", Time: 3600, Quantity: 12, Fresh: true}
+	sale := count.Event{Order: "1", Product: "A", Buyer: "ann", State: "paid", Category: "Toys", Time: 3600, Quantity: 12, Version: 5, Refunded: 1, Flags: count.Fresh | count.Current}
 	note := count.Event{Order: "2", Product: "A", Buyer: "ann", State: "paid", Time: 7200, Quantity: -1}
-	cancellation := count.Event{Order: "1", State: "cancelled", Time: 9000, Quantity: count.All, Retraction: true}
+	cancellation := count.Event{Order: "1", State: "cancelled", Time: 9000, Quantity: count.All, Flags: count.Retracts}
 	f.Add(cancellation.Append(note.Append(sale.Append(sale.Append(nil)))))
 	var tallies count.Tallies
 	tally := count.Tally{Product: []byte("A"), Category: []byte("Toys"), Hour: 5, Amounts: count.Amounts{Units: 3, Capped: 2}}
@@ -25,15 +25,17 @@ func FuzzLedgerRecords(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if events, err := count.DecodeEvents(nil, data); err == nil {
 			var again []byte
-			var log count.Log
 			for i := range events {
 				again = events[i].Append(again)
-				log.Add(&events[i])
 			}
 			if got, err := count.DecodeEvents(nil, again); err != nil || !slices.Equal(got, events) {
 				t.Fatalf("%+v came back as %+v (%v)", events, got, err)
 			}
-			_ = log.Settle(t.Context(), 10, new(count.Account), func(tally *count.Tally) {
+			settlement := count.NewSettlement(count.Rules{BuyerCap: 10})
+			for order := range count.ByOrder(events) {
+				settlement.Settler(0).Settle(order)
+			}
+			_ = settlement.Finish(t.Context(), new(count.Account), func(tally *count.Tally, _ string) {
 				if tally.Units < 0 || tally.Units > 10 {
 					t.Errorf("%+v is outside the cap", tally)
 				}

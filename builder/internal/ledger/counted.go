@@ -26,6 +26,9 @@ type Counting struct {
 // the path. If the run ends before [Ledger.Finish], the next one looks there to
 // learn whether those changes were written.
 func (l *Ledger) WriteCounts(ctx context.Context, path string, hour int64, fill func(w io.Writer, earlier count.Written) error) error {
+	if l.trial != nil {
+		return errors.New("--at is in the future, and rows wait in the ledger for that time; count up to the present hour, or without --state")
+	}
 	s := &l.State
 	if s.Counting != nil {
 		if info, err := os.Stat(string(s.Counting.Path)); err == nil && info.Size() > 0 {

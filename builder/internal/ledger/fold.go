@@ -1,142 +1,147 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
-	"encoding/binary"
-	"encoding/json"
 	"maps"
+	"runtime"
 	"slices"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/salesrank/salesrank/builder/internal/count"
 	"github.com/salesrank/salesrank/builder/internal/records"
+	"github.com/salesrank/salesrank/internal/parallel"
 	"github.com/salesrank/salesrank/internal/score"
 )
 
-// Release gives a batch the waiting rows that are before its cutoff, and
-// returns their number. They leave the ledger when the batch is folded.
-func (l *Ledger) Release(ctx context.Context, b *count.Batch) (rows int, err error) {
-	err = l.store.scan(ctx, key(waitingKind), key(waitingKind, score.Hour(b.Cutoff)), func(key, value []byte) error {
-		n, err := b.Resume(value)
-		rows, l.released = rows+n, append(l.released, slices.Clone(key))
-		return err
-	})
-	if err != nil {
-		return 0, l.damaged(err)
-	}
-	return rows, nil
-}
-
-// Fold commits a batch together with the State, and clears the batch.
-func (l *Ledger) Fold(ctx context.Context, b *count.Batch) error {
-	fresh, err := b.Log.Drain()
-	if err != nil {
-		return err
-	}
-	f := &fold{Ledger: l, fresh: byOrder(fresh), change: newChange(), commit: l.State.Commit + 1}
-	if err := f.load(ctx); err != nil {
-		return l.damaged(err)
-	}
-	if err := f.settle(ctx, b); err != nil {
-		return err
-	}
-	f.storeOrders()
-	f.storePages(unitsKind, &b.Tallies.Days)
-	f.storePages(titleKind, &b.Titles.Days)
-	for _, k := range l.released {
-		f.set(string(k), nil)
-	}
-	for hour, events := range b.Waiting {
-		f.set(string(key(waitingKind, hour, f.commit)), events)
-	}
-	l.State.Newest, l.State.NewestTaken = max(l.State.Newest, b.Newest), max(l.State.NewestTaken, b.NewestTaken)
-	l.released = nil
-	b.Clear()
-	if err := l.commit(ctx, f.change); err != nil {
-		return err
-	}
-	return l.thin(ctx, f.replaced)
-}
-
-func (l *Ledger) commit(ctx context.Context, c *change) error {
-	l.State.Commit++
-	state, err := json.Marshal(&l.State)
-	if err == nil {
-		c.set(string(key(stateKind)), state)
-		err = l.store.commit(ctx, c)
-	}
-	if err != nil {
-		return l.unwritable(err)
-	}
-	return nil
-}
-
-// A fold works out what some fresh events change.
+// A fold works out what some orders' fresh events, or new families, change.
 //
-// An event bears on its own order and, by the cap and by credit notes, on the
-// other orders in which its buyer has its product. The fold loads those, and
-// settles them twice, without and with the fresh events. Whatever else they
-// hold may lack its own neighbours, but it does so both times, and so drops out
-// of the difference.
+// An order bears on the others in its groups. The fold loads those neighbours,
+// and settles all of them twice: as they were, and as they are now. Whatever else
+// a neighbour holds may lack its own neighbours, but it does so both times, and so
+// drops out of the difference.
 type fold struct {
 	*Ledger
 	*change
-	commit int64
+	commit   int64
+	families count.Families
 
-	fresh    map[string][]count.Event // by order
-	old      map[string][]count.Event // by order: those above, and their neighbours
-	groups   map[string][]member      // the groups of the fresh orders, less those orders
-	replaced map[recordKind]map[string]record
+	orders     []touched
+	index      map[string]int    // into orders
+	groups     map[string][]byte // those that the orders were or will be in, less the orders
+	neighbours map[string]record
+	replaced   map[recordKind]map[string]record
 }
 
-// A member is an order in a group. Whenever an order is written so are its
-// groups, so they know its segment.
-type member struct {
-	order  string
-	commit int64
+// A touched order is one that a fold writes. Its events are encoded without the order's name.
+type touched struct {
+	name             string
+	old, fresh, kept []byte
+	groups           []group // that it will be in
 }
 
-func byOrder(events []count.Event) map[string][]count.Event {
-	orders := make(map[string][]count.Event, len(events))
-	for i, e := range events {
-		if others := orders[e.Order]; others != nil {
-			orders[e.Order] = append(others, e)
-		} else {
-			orders[e.Order] = events[i : i+1 : i+1]
-		}
+func (l *Ledger) newFold(c *change, families count.Families) *fold {
+	return &fold{Ledger: l, change: c, commit: l.State.Commit + 1, families: families, index: make(map[string]int)}
+}
+
+func (f *fold) touch(name string) *touched {
+	i, ok := f.index[name]
+	if !ok {
+		i, f.orders = len(f.orders), append(f.orders, touched{name: name})
+		f.index[name] = i
 	}
-	return orders
+	return &f.orders[i]
 }
 
-// group names the orders in which one buyer has one product. If two groups
-// share a name, a fold only loads more than it needs.
-func group(e *count.Event) string {
-	return string(binary.BigEndian.AppendUint64(nil, xxhash.Sum64String(e.Buyer+e.Product)))
+// add takes fresh events.
+func (f *fold) add(data []byte) error {
+	var encoded []byte
+	return count.EachEvent(data, func(e *count.Event) {
+		order := f.touch(e.Order)
+		e.Order = ""
+		encoded = e.Append(encoded[:0])
+		order.fresh = append(order.fresh, encoded...)
+	})
 }
 
-// appendGroups appends the groups that an order's events put it in.
-func appendGroups(groups []string, events []count.Event) []string {
-	first := len(groups)
-	for i := range events {
-		if e := &events[i]; e.Buyer != "" && e.Product != "" {
-			groups = append(groups, group(e))
-		}
+// run commits the fold, with the batch's tallies and titles.
+func (f *fold) run(ctx context.Context, b *count.Batch) error {
+	if err := f.load(ctx); err != nil {
+		return f.readFailure(ctx, err)
 	}
-	slices.Sort(groups[first:])
-	return groups[:first+len(slices.Compact(groups[first:]))]
-}
-
-func (f *fold) load(ctx context.Context) error {
-	f.old, f.groups = make(map[string][]count.Event), make(map[string][]member)
-	orders, err := f.find(ctx, orderRecords, slices.Collect(maps.Keys(f.fresh)))
-	if err := cmp.Or(err, f.remember(orders)); err != nil {
+	if err := f.settle(ctx, b); err != nil {
+		return f.readFailure(ctx, err)
+	}
+	f.storePages(unitsKind, &b.Tallies.Days)
+	f.storePages(titleKind, &b.Titles.Days)
+	b.Clear()
+	if err := f.Ledger.commit(ctx, f.change); err != nil {
 		return err
 	}
+	return f.thin(ctx, f.replaced)
+}
+
+// decode appends an order's events, or none if the order is forgotten and only
+// waits for its segment to go.
+func (l *Ledger) decode(dst []count.Event, name string, data []byte) ([]count.Event, error) {
+	events, err := decodeOrder(dst, name, data)
+	if err != nil || newestHour(events[len(dst):]) < l.State.Kept {
+		return dst, err
+	}
+	return events, nil
+}
+
+func decodeOrder(dst []count.Event, name string, data []byte) ([]count.Event, error) {
+	events, err := count.DecodeEvents(dst, data)
+	for i := len(dst); i < len(events); i++ {
+		events[i].Order = name
+	}
+	return events, err
+}
+
+func newestHour(events []count.Event) int64 {
+	var newest int64
+	for i := range events {
+		newest = max(newest, events[i].Time, events[i].Origin)
+	}
+	return score.Hour(newest)
+}
+
+// both calls use with a touched order's events as they were, and then as they are.
+// It returns events, for use again.
+func (f *fold) both(events []count.Event, o *touched, use func(events []count.Event, now bool)) (_ []count.Event, err error) {
+	if events, err = f.decode(events[:0], o.name, o.old); err != nil {
+		return nil, err
+	}
+	use(events, false)
+	if events, err = decodeOrder(events, o.name, o.fresh); err != nil {
+		return nil, err
+	}
+	f.families.Assign(events)
+	use(events, true)
+	return events, nil
+}
+
+// load reads the touched orders' old events, their groups and their neighbours.
+func (f *fold) load(ctx context.Context) error {
+	f.groups = make(map[string][]byte, len(f.orders))
+	if len(f.State.Segments) == 0 {
+		return nil
+	}
+	orders, err := f.find(ctx, orderRecords, slices.Collect(maps.Keys(f.index)))
+	if err != nil {
+		return err
+	}
+	var wanted []group
+	var events []count.Event
+	for i := range f.orders {
+		o := &f.orders[i]
+		o.old = orders[o.name].value
+		if events, err = f.both(events, o, func(events []count.Event, _ bool) { wanted = appendGroups(wanted, events) }); err != nil {
+			return err
+		}
+	}
 	var names []string
-	for order, events := range f.fresh {
-		names = appendGroups(appendGroups(names, events), f.old[order])
+	for _, g := range distinct(wanted) {
+		names = append(names, g.name())
 	}
 	groups, err := f.find(ctx, groupRecords, names)
 	if err != nil {
@@ -144,62 +149,68 @@ func (f *fold) load(ctx context.Context) error {
 	}
 	f.replaced = map[recordKind]map[string]record{orderRecords: orders, groupRecords: groups}
 
-	byCommit := make(map[int64][]string)
-	for g, record := range groups {
-		members, err := decodeMembers(record.value)
+	others, byCommit := make(map[string][]member), make(map[int64][]string)
+	for name, g := range groups {
+		members, err := decodeMembers(g.value)
 		if err != nil {
 			return err
 		}
-		f.groups[g] = slices.DeleteFunc(members, func(m member) bool { return f.fresh[m.order] != nil })
-		for _, m := range f.groups[g] {
+		others[name] = slices.DeleteFunc(members, func(m member) bool { _, ok := f.index[m.order]; return ok })
+		for _, m := range others[name] {
 			byCommit[m.commit] = append(byCommit[m.commit], m.order)
 		}
 	}
-	neighbours, err := f.fetch(ctx, orderRecords, byCommit)
-	return cmp.Or(err, f.remember(neighbours))
-}
-
-// remember adds orders to f.old, but for those that are forgotten and only wait
-// for their segment to go.
-func (f *fold) remember(orders map[string]record) error {
-	for order, record := range orders {
-		events, err := count.DecodeEvents(nil, record.value)
-		if err != nil || len(events) == 0 {
-			return records.ErrDamaged
-		} else if newestHour(events) < f.State.Kept {
-			continue
+	if f.neighbours, err = f.fetch(ctx, orderRecords, byCommit); err != nil {
+		return err
+	}
+	for name, members := range others {
+		list := []byte{} // even an empty group is written, to hide its old members
+		for _, m := range members {
+			if _, onDisk := f.neighbours[m.order]; onDisk {
+				list = m.append(list)
+			}
 		}
-		for i := range events {
-			events[i].Order = order
-		}
-		f.old[order] = events
+		f.groups[name] = list
 	}
 	return nil
 }
 
-// settle adds to the batch's tallies the difference that the fresh events make.
+// settle adds the difference to the batch's tallies, and writes the segment.
 func (f *fold) settle(ctx context.Context, b *count.Batch) error {
-	var before, after count.Log
-	for _, events := range f.old {
-		for i := range events {
-			before.Add(&events[i])
-			after.Add(&events[i])
-		}
+	if len(f.orders) == 0 {
+		return nil
 	}
-	for _, events := range f.fresh {
-		for i := range events {
-			after.Add(&events[i])
-		}
+	const ordersAJob = 1024
+	before, after := count.NewSettlement(f.State.Rules.counting()), count.NewSettlement(f.State.Rules.counting())
+	neighbours, growing := slices.Collect(maps.Keys(f.neighbours)), f.State.Positions.Growing()
+	workers := make([]foldWorker, runtime.GOMAXPROCS(0))
+	for i := range workers {
+		workers[i] = foldWorker{fold: f, before: before.Settler(i), after: after.Settler(i), growing: growing}
 	}
-	difference := make(count.Sums, len(f.fresh))
-	buyerCap := f.State.Rules.BuyerCap
-	if err := before.Settle(ctx, buyerCap, &b.Account, func(t *count.Tally) {
+	total := len(f.orders) + len(neighbours)
+	err := parallel.Each(ctx, len(workers), (total+ordersAJob-1)/ordersAJob, func(worker, job int) (err error) {
+		for i := job * ordersAJob; i < min((job+1)*ordersAJob, total) && err == nil; i++ {
+			if i < len(f.orders) {
+				err = workers[worker].settleTouched(&f.orders[i])
+			} else {
+				err = workers[worker].settleNeighbour(neighbours[i-len(f.orders)])
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	f.storeSegment(workers)
+
+	difference := make(count.Sums, len(f.orders))
+	if err := before.Finish(ctx, new(count.Account), func(t *count.Tally, _ string) {
 		t.Amounts = t.Negated()
 		difference.Add(t)
 	}); err != nil {
 		return err
 	}
-	if err := after.Settle(ctx, buyerCap, &b.Account, difference.Add); err != nil {
+	if err := after.Finish(ctx, &b.Account, func(t *count.Tally, _ string) { difference.Add(t) }); err != nil {
 		return err
 	}
 	for slot, amounts := range difference {
@@ -208,45 +219,66 @@ func (f *fold) settle(ctx context.Context, b *count.Batch) error {
 	return nil
 }
 
-// storeOrders writes a segment: the orders that have fresh events, and their groups.
-func (f *fold) storeOrders() {
-	if len(f.fresh) == 0 {
-		return
-	}
-	orders, groups := make(map[string][]byte, len(f.fresh)), make(map[string][]byte, len(f.fresh))
-	for g, members := range f.groups {
-		for _, m := range members {
-			if f.old[m.order] != nil {
-				groups[g] = m.append(groups[g])
-			}
+// A foldWorker settles orders on one goroutine.
+type foldWorker struct {
+	*fold
+	before, after *count.Settler
+	growing       map[int64]bool
+
+	events, kept []count.Event
+	encoded      []byte
+	products     []byte // of the orders that it keeps, each with its family
+	newest       int64  // hour
+}
+
+func (w *foldWorker) settleNeighbour(name string) (err error) {
+	w.events, err = w.decode(w.events[:0], name, w.neighbours[name].value)
+	w.before.Settle(w.events)
+	w.after.Settle(w.events)
+	return err
+}
+
+func (w *foldWorker) settleTouched(o *touched) (err error) {
+	w.events, err = w.both(w.events, o, func(events []count.Event, now bool) {
+		if now {
+			w.after.Settle(events)
+		} else {
+			w.before.Settle(events)
 		}
+	})
+	if err != nil {
+		return err
 	}
-	growing, newest := f.State.Positions.Growing(), f.State.Kept
-	var names []string
-	for order, fresh := range f.fresh {
-		events := count.Compact(append(f.old[order], fresh...), func(source int64) bool { return growing[source] })
-		var value []byte
-		for _, e := range events {
-			e.Order = "" // the key has it
-			value = e.Append(value)
-		}
-		orders[order], newest = value, max(newest, newestHour(events))
-		names = appendGroups(names[:0], events)
-		for _, g := range names {
-			groups[g] = member{order, f.commit}.append(groups[g])
+	w.kept, w.encoded = w.after.AppendKept(w.kept[:0], w.growing), w.encoded[:0]
+	for i := range w.kept {
+		e := &w.kept[i]
+		e.Order = "" // the key has it
+		w.encoded, w.products = e.Append(w.encoded), records.AppendText(records.AppendText(w.products, e.Product), e.Family)
+	}
+	o.kept, o.fresh, o.groups = append([]byte{}, w.encoded...), nil, distinct(appendGroups(nil, w.kept))
+	w.newest = max(w.newest, newestHour(w.kept))
+	return nil
+}
+
+// storeSegment writes the touched orders, and their groups.
+func (f *fold) storeSegment(workers []foldWorker) {
+	orders := make(map[string][]byte, len(f.orders))
+	for _, o := range f.orders {
+		orders[o.name] = o.kept
+		for _, g := range o.groups {
+			name := g.name()
+			f.groups[name] = member{o.name, f.commit}.append(f.groups[name])
 		}
 	}
 	f.setRecords(f.commit, orderRecords, orders)
-	f.setRecords(f.commit, groupRecords, groups)
-	f.State.Segments = append(f.State.Segments, Segment{f.commit, len(orders) + len(groups), newest})
-}
-
-func newestHour(events []count.Event) int64 {
-	newest := events[0].Time
-	for i := range events {
-		newest = max(newest, events[i].Time)
+	f.setRecords(f.commit, groupRecords, f.groups)
+	segment := Segment{Commit: f.commit, Records: len(orders) + len(f.groups), Newest: f.State.Kept, Listed: true}
+	for i, w := range workers {
+		if segment.Newest = max(segment.Newest, w.newest); len(w.products) > 0 {
+			f.set(string(key(productKind, f.commit, int64(i))), w.products)
+		}
 	}
-	return score.Hour(newest)
+	f.State.Segments = append(f.State.Segments, segment)
 }
 
 func (f *fold) storePages(kind byte, tallies *count.Days) {
@@ -257,16 +289,4 @@ func (f *fold) storePages(kind byte, tallies *count.Days) {
 			}
 		}
 	}
-}
-
-func (m member) append(list []byte) []byte {
-	return records.AppendText(binary.AppendUvarint(list, uint64(m.commit)), m.order)
-}
-
-func decodeMembers(list []byte) (members []member, err error) {
-	c := records.Cursor[[]byte]{Rest: list}
-	for c.More() {
-		members = append(members, member{commit: int64(c.Uint()), order: string(c.Text())})
-	}
-	return members, c.Err
 }

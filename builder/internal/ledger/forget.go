@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/salesrank/salesrank/internal/score"
@@ -35,6 +37,10 @@ func (l *Ledger) forget(ctx context.Context, rules score.Rules, asOf time.Time) 
 	for len(l.State.Segments) > 0 && l.State.Segments[0].Newest < l.State.Kept {
 		l.State.Segments = l.State.Segments[1:]
 	}
+	if m := l.State.Migrated; m != nil && !slices.ContainsFunc(l.State.Segments, func(s Segment) bool { return !s.Listed }) && score.Hour(min(m.Newest, present)) < l.State.Kept {
+		l.State.Migrated = nil
+	}
+	maps.DeleteFunc(l.State.Large, func(_ string, large Large) bool { return large.Hour < l.State.Kept })
 	if err := l.commit(ctx, newChange()); err != nil {
 		return err
 	}
@@ -43,7 +49,7 @@ func (l *Ledger) forget(ctx context.Context, rules score.Rules, asOf time.Time) 
 	if len(l.State.Segments) > 0 {
 		first = l.State.Segments[0].Commit
 	}
-	for _, end := range [][]byte{key(segmentKind, first), key(unitsKind, day), key(titleKind, day)} {
+	for _, end := range [][]byte{key(segmentKind, first), key(productKind, first), key(unitsKind, day), key(titleKind, day)} {
 		if err := l.dropBefore(ctx, end); err != nil {
 			return l.unwritable(err)
 		}

@@ -10,12 +10,13 @@
 // The database's keys begin with a letter for their kind, and numbers in them
 // are big-endian:
 //
-//	c commit g group      the orders in which one buyer has one product
+//	c commit g group      the orders in which one buyer has one product or its variants
 //	c commit o order      the order's events
 //	c commit G hash       a page of the hashes of that commit's groups, from this one on
 //	c commit O hash       the same for its orders
 //	m                     the State, as JSON
 //	n day commit page     titles
+//	p commit page         the products in that commit's orders, each with its family
 //	u day commit page     tallies: that commit's changes to the day's units
 //	w hour commit         rows that wait for a later as-of time
 //
@@ -25,6 +26,7 @@
 package ledger
 
 import (
+	"context"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -42,13 +44,13 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/salesrank/salesrank/builder/internal/count"
-	"github.com/salesrank/salesrank/builder/internal/dates"
 	"github.com/salesrank/salesrank/builder/internal/orders"
 	"github.com/salesrank/salesrank/internal/disk"
 )
 
 // Format is the version of the layout above, and of package count's encodings.
-const Format = 1
+// Format 1 is read as it stands, and is marked as format 2 before the first commit.
+const Format = 2
 
 const (
 	identityFile = "ledger.json"
@@ -65,26 +67,27 @@ type identity struct {
 	BuyerKey []byte `json:"buyer_key"`
 }
 
-// Rules are the settings that shape what a ledger holds.
-type Rules struct {
-	BuyerCap  int64       `json:"buyer_cap"`
-	Reading   string      `json:"reading"` // the fingerprint of the options for reading rows
-	DateOrder dates.Order `json:"date_order"`
-	Exclude   []string    `json:"exclude"`
-	// NewStates holds STATE=KIND for states that are not built in. More may come,
-	// since until then a row with such a state could not be read.
-	NewStates []string `json:"new_states"`
-}
-
 // State is what a ledger knows of itself. Changes are stored by the next commit.
 type State struct {
+	// Format is that of the last commit. Format 1 did not store it.
+	Format    int              `json:"format,omitempty"`
 	Commit    int64            `json:"commit"` // how many there have been
 	Rules     Rules            `json:"rules"`
 	Positions orders.Positions `json:"positions"`
 
-	// Newest and NewestTaken are as in count.Batch, over all commits.
-	Newest      int64 `json:"newest"`
-	NewestTaken int64 `json:"newest_taken"`
+	// Families is the fingerprint of those that the stored orders have.
+	Families uint64 `json:"families,omitempty"`
+	// Ordered holds some products that were ordered lately, for telling which of a
+	// catalogue's ids the orders use.
+	Ordered []string `json:"ordered,omitempty"`
+	// Large holds the sums of each product's large rows.
+	Large map[string]Large `json:"large,omitempty"`
+	// Migrated is set while rows that format 1 read may come again.
+	Migrated *Migrated `json:"migrated,omitempty"`
+	// LastRun holds the options of the last run that ended well.
+	LastRun json.RawMessage `json:"last_run,omitempty"`
+
+	count.Times // over all commits
 	// AsOf is the time, in seconds, of the last run that ended well.
 	AsOf int64 `json:"as_of"`
 	// Window is the longest that any run has had, in days, so that trying a
@@ -105,47 +108,67 @@ type State struct {
 type Ledger struct {
 	State State
 
-	dir      string
+	dir      string // for messages
+	files    string // dir, or a trial's copy of it
+	format   int
+	lock     io.Closer
+	trial    *disk.Scratch
 	buyerKey []byte
 	store    *store
 	released [][]byte // the keys of waiting rows that the next commit takes
 }
 
-// Open opens the ledger in dir, making both if need be, and takes on rules. It
-// refuses those that differ from the ledger's in a way that it cannot honour.
-func Open(dir string, rules Rules) (_ *Ledger, err error) {
-	if err := checkFolder(dir); err != nil {
-		return nil, err
-	}
-	l := &Ledger{dir: dir, State: State{Rules: rules, Kept: math.MinInt32}}
-	if l.store, err = lockStore(filepath.Join(dir, databaseDir)); err != nil {
-		return nil, fmt.Errorf("the ledger %s %w", dir, err)
-	}
+// Open opens the ledger in dir, making both if need be. For a trial it opens a
+// copy, which Close removes.
+func Open(dir string, trial bool) (_ *Ledger, err error) {
+	l := &Ledger{dir: dir, files: dir, State: State{Kept: math.MinInt32}}
 	defer func() {
 		if err != nil {
-			_ = l.store.close()
+			_ = l.Close()
 		}
 	}()
+	if _, err := os.Stat(filepath.Join(dir, identityFile)); err == nil || !trial {
+		if err := checkFolder(dir); err != nil {
+			return nil, err
+		}
+		if l.lock, err = lockStore(filepath.Join(dir, databaseDir)); err != nil {
+			return nil, fmt.Errorf("the ledger %s %w", dir, err)
+		}
+	}
+	if trial {
+		if err := l.copyForTrial(); err != nil {
+			return nil, err
+		}
+	}
 	if err := l.readIdentity(); err != nil {
 		return nil, err
 	}
-	if err := l.store.open(); err != nil {
-		return nil, l.damaged(err)
+	if err := l.openStore(); err != nil {
+		return nil, err
 	}
 	switch value, closer, err := l.store.db.Get([]byte{stateKind}); {
 	case errors.Is(err, pebble.ErrNotFound):
+		_ = os.Remove(filepath.Join(l.files, totalsFile)) // any that are there belong to another database
 	case err != nil:
 		return nil, l.damaged(err)
 	default:
-		l.State.Rules = Rules{}
 		if err := errors.Join(json.Unmarshal(value, &l.State), closer.Close()); err != nil {
 			return nil, l.damaged(err)
 		}
 	}
-	if l.State.Commit == 0 {
-		_ = os.Remove(filepath.Join(dir, totalsFile)) // any that are there belong to another database
+	l.noteMigration()
+	return l, nil
+}
+
+func (l *Ledger) openStore() error {
+	l.store = &store{dir: filepath.Join(l.files, databaseDir)}
+	err := l.store.open()
+	if _, failed := errors.AsType[*writeError](err); failed {
+		return l.unwritable(err)
+	} else if err != nil {
+		return l.damaged(err)
 	}
-	return l, l.adopt(rules)
+	return nil
 }
 
 // checkFolder keeps a ledger out of a folder that holds something else.
@@ -166,15 +189,12 @@ func checkFolder(dir string) error {
 }
 
 func (l *Ledger) readIdentity() error {
-	path := filepath.Join(l.dir, identityFile)
 	var id identity
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) && !l.store.exists() {
+	data, err := os.ReadFile(filepath.Join(l.files, identityFile))
+	if errors.Is(err, fs.ErrNotExist) && !storeExists(filepath.Join(l.files, databaseDir)) {
 		l.buyerKey = make([]byte, sha256.Size)
 		rand.Read(l.buyerKey)
-		return disk.Write(path, 0o600, func(w io.Writer) error {
-			return json.NewEncoder(w).Encode(identity{Format, l.buyerKey})
-		})
+		return l.upgrade()
 	}
 	if err == nil {
 		err = json.Unmarshal(data, &id)
@@ -182,44 +202,14 @@ func (l *Ledger) readIdentity() error {
 	switch {
 	case err != nil:
 		return l.damaged(err)
-	case id.Format != Format:
-		return fmt.Errorf("the ledger %s has format %d, and this salesrank reads format %d; use the salesrank that wrote it, or %s",
+	case id.Format < 1 || id.Format > Format:
+		return fmt.Errorf("the ledger %s has format %d, and this salesrank reads up to format %d; use the salesrank that wrote it, or %s",
 			l.dir, id.Format, Format, l.rebuild())
 	case len(id.BuyerKey) != sha256.Size:
 		return l.damaged(errors.New(identityFile + " has no key"))
 	}
-	l.buyerKey = id.BuyerKey
+	l.format, l.buyerKey = id.Format, id.BuyerKey
 	return nil
-}
-
-// adopt takes on a run's rules. The ledger holds rows as they were read and
-// units as they were capped, and it lacks the rows of excluded products.
-func (l *Ledger) adopt(rules Rules) error {
-	old := l.State.Rules
-	if rules.DateOrder == dates.Undecided {
-		rules.DateOrder = old.DateOrder
-	}
-	firstMissing := func(old, now []string) int {
-		return slices.IndexFunc(old, func(s string) bool { return !slices.Contains(now, s) })
-	}
-	product, state := firstMissing(old.Exclude, rules.Exclude), firstMissing(old.NewStates, rules.NewStates)
-	var was, is string
-	switch {
-	case old.BuyerCap != rules.BuyerCap:
-		was, is = fmt.Sprint("--buyer-cap ", old.BuyerCap), fmt.Sprint("--buyer-cap ", rules.BuyerCap)
-	case old.Reading != rules.Reading:
-		was, is = old.Reading, rules.Reading
-	case old.DateOrder != dates.Undecided && old.DateOrder != rules.DateOrder:
-		was, is = fmt.Sprint("--date-order ", old.DateOrder), fmt.Sprint("--date-order ", rules.DateOrder)
-	case product >= 0:
-		was, is = fmt.Sprintf("--exclude %q", old.Exclude[product]), "no such flag"
-	case state >= 0:
-		was, is = fmt.Sprintf("--state-kind %q", old.NewStates[state]), "no such flag"
-	default:
-		l.State.Rules = rules
-		return nil
-	}
-	return fmt.Errorf("the ledger %s was made with %s, and this run has %s; keep the old flags, or %s", l.dir, was, is, l.rebuild())
 }
 
 func (l *Ledger) rebuild() string {
@@ -228,6 +218,14 @@ func (l *Ledger) rebuild() string {
 
 func (l *Ledger) damaged(err error) error {
 	return fmt.Errorf("cannot read the ledger %s: %w; if it is damaged, %s", l.dir, err, l.rebuild())
+}
+
+// readFailure blames the ledger for an error, unless the run was stopped.
+func (l *Ledger) readFailure(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() == nil {
+		return l.damaged(err)
+	}
+	return err
 }
 
 func (l *Ledger) unwritable(err error) error {
@@ -245,8 +243,17 @@ func (l *Ledger) buyerHasher() func(buyer []byte) string {
 }
 
 // Close waits for the database to finish tidying itself, and unlocks it.
-func (l *Ledger) Close() error {
-	if err := l.store.close(); err != nil {
+func (l *Ledger) Close() (err error) {
+	if l.store != nil {
+		err = l.store.close()
+	}
+	if l.trial != nil {
+		err = errors.Join(err, l.trial.Close())
+	}
+	if l.lock != nil {
+		err = errors.Join(err, l.lock.Close())
+	}
+	if err != nil {
 		return fmt.Errorf("the ledger %s: %w", l.dir, err)
 	}
 	return nil

@@ -25,19 +25,19 @@ func must(t *testing.T, err error) {
 }
 
 func open(t *testing.T) *Ledger {
-	l, err := Open(t.TempDir(), Rules{BuyerCap: 10})
+	l, err := Open(t.TempDir(), false)
 	must(t, err)
 	t.Cleanup(func() { must(t, l.Close()) })
 	return l
 }
 
 func (l *Ledger) foldSale(t *testing.T, source int64, order string, hour int64) {
-	b := count.Batch{Cutoff: (hour + 1) * 3600, KeepTitles: true}
+	b := count.Batch{Excluded: func([]byte) bool { return false }, Cutoff: (hour + 1) * 3600, KeepTitles: true}
 	b.Add(source, &orders.Row{
 		Order: []byte(order), Buyer: []byte("ann"), Product: []byte("A"), Title: []byte("Kite"),
 		Time: hour * 3600, Hour: hour, Quantity: 1, State: "paid",
 	})
-	must(t, l.Fold(t.Context(), &b))
+	must(t, l.Fold(t.Context(), &b, count.Families{}))
 }
 
 // kinds returns the letter of every key's kind, or of its family in a segment.
@@ -71,7 +71,7 @@ func TestWhatIsForgottenLeavesNoKey(t *testing.T) {
 	for _, c := range []struct {
 		day  int64
 		want string
-	}{{61, "OoOoGOgomnnnuuu"}, {63, "GOgomnu"}, {64, "m"}} {
+	}{{61, "OoOoGOgomnnnpppuuu"}, {63, "GOgomnpu"}, {64, "m"}} {
 		must(t, l.forget(t.Context(), score.Default, score.Start(c.day*24)))
 		if got := l.kinds(t); got != c.want {
 			t.Errorf("on day %d the keys are %s, want %s", c.day, got, c.want)
@@ -84,14 +84,14 @@ func TestTheDiskStopsGrowingAfterTwiceTheWindow(t *testing.T) {
 	rules.Window = 2
 	var sizes []int64
 	for day := range int64(16) {
-		l, err := Open(dir, Rules{})
+		l, err := Open(dir, false)
 		must(t, err)
-		b := count.Batch{Cutoff: (day + 2) * 24 * 3600}
+		b := count.Batch{Excluded: func([]byte) bool { return false }, Cutoff: (day + 2) * 24 * 3600}
 		for i := range 1000 {
 			id := []byte(fmt.Sprint(day, "-", i))
 			b.Add(1, &orders.Row{Order: id, Buyer: id, Product: id, Time: b.Cutoff - 1, Hour: b.Cutoff/3600 - 1, Quantity: 1})
 		}
-		must(t, l.Fold(t.Context(), &b))
+		must(t, l.Fold(t.Context(), &b, count.Families{}))
 		must(t, l.forget(t.Context(), rules, time.Unix(b.Cutoff, 0)))
 		must(t, l.Close())
 		sizes = append(sizes, l.tableBytes(t))

@@ -29,6 +29,8 @@ type Segment struct {
 	Commit  int64 `json:"commit"`
 	Records int   `json:"records"`
 	Newest  int64 `json:"newest"` // the hour of its newest event
+	// Listed says that its products are listed. In format 1 they were not.
+	Listed bool `json:"listed,omitempty"`
 }
 
 // A recordKind holds the key letters of one kind of record, and of its hashes.

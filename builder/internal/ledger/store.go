@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -27,6 +28,7 @@ import (
 const (
 	segmentKind = 'c'
 	stateKind   = 'm'
+	productKind = 'p'
 	titleKind   = 'n'
 	unitsKind   = 'u'
 	waitingKind = 'w'
@@ -42,6 +44,7 @@ func key(kind byte, numbers ...int64) []byte {
 }
 
 const (
+	lockFile    = "LOCK"
 	incomingDir = "incoming" // the tables of a commit in the making
 	tableBytes  = 64 << 20
 )
@@ -49,35 +52,38 @@ const (
 // store is a Pebble database that is written only by ingesting tables.
 type store struct {
 	dir     string
-	lock    *pebble.Lock
+	guard   *guard
 	options *pebble.Options
 	db      *pebble.DB
 	failure atomic.Pointer[error] // of work in the background
 }
 
-func lockStore(dir string) (*store, error) {
+// lockStore takes the lock that Pebble would, so that it can be given up even if
+// the database cannot be closed.
+func lockStore(dir string) (io.Closer, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("cannot be made: %w", err)
 	}
-	lock, err := pebble.LockDirectory(dir, vfs.Default)
+	lock, err := vfs.Default.Lock(filepath.Join(dir, lockFile))
 	if _, unopened := errors.AsType[*fs.PathError](err); unopened {
 		return nil, fmt.Errorf("cannot be locked: %w", err)
 	} else if err != nil {
 		return nil, ErrInUse
 	}
-	return &store{dir: dir, lock: lock}, nil
+	return lock, nil
 }
 
-func (s *store) exists() bool {
-	desc, err := pebble.Peek(s.dir, vfs.Default)
+func storeExists(dir string) bool {
+	desc, err := pebble.Peek(dir, vfs.Default)
 	return err != nil || desc.Exists
 }
 
 func (s *store) open() (err error) {
 	fail := func(err error) { s.failure.CompareAndSwap(nil, &err) }
+	s.guard = newGuard()
 	s.options = &pebble.Options{
-		Lock:               s.lock,
-		Logger:             quiet{},
+		FS:                 s.guard.files(),
+		Logger:             s.guard,
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		DisableWAL:         true,
 		CacheSize:          64 << 20,
@@ -102,36 +108,33 @@ func (s *store) open() (err error) {
 	if err := os.RemoveAll(filepath.Join(s.dir, incomingDir)); err != nil {
 		return err
 	}
-	s.db, err = pebble.Open(s.dir, s.options)
+	var db *pebble.DB
+	if err = s.guard.do(func() (err error) { db, err = pebble.Open(s.dir, s.options); return err }); err == nil {
+		s.db = db
+	}
 	return err
 }
-
-// quiet drops Pebble's log. What matters in it also comes as an error.
-type quiet struct{}
-
-func (quiet) Infof(string, ...any)  {}
-func (quiet) Errorf(string, ...any) {}
-
-// Fatalf must not return: Pebble no longer knows what is on the disk.
-func (quiet) Fatalf(format string, args ...any) { panic(fmt.Sprintf(format, args...)) }
 
 // settle waits until no compaction is running or due. Pebble starts the next
 // one as soon as one ends, and a process that always left at once would let
 // them pile up.
 func (s *store) settle(ctx context.Context) {
-	for ctx.Err() == nil && s.failure.Load() == nil && s.db.Metrics().Compact.NumInProgress > 0 {
-		time.Sleep(5 * time.Millisecond)
-	}
+	_ = s.guard.do(func() error { // close reports a failure
+		for ctx.Err() == nil && s.failure.Load() == nil && s.guard.alive() && s.db.Metrics().Compact.NumInProgress > 0 {
+			time.Sleep(5 * time.Millisecond)
+		}
+		return nil
+	})
 }
 
 func (s *store) close() (err error) {
 	if s.db != nil {
-		err = s.db.Close()
+		err = s.guard.do(s.db.Close)
 	}
 	if failure := s.failure.Load(); failure != nil {
 		err = errors.Join(err, *failure)
 	}
-	return errors.Join(err, s.lock.Close())
+	return err
 }
 
 // scan calls use with each key from lower up to upper, and its value. Both are
@@ -200,7 +203,7 @@ func (s *store) commit(ctx context.Context, c *change) error {
 func (s *store) replace(ctx context.Context, lower, upper []byte, c *change) error {
 	span := pebble.KeyRange{Start: lower, End: upper}
 	if len(c.writes) == 0 {
-		return s.db.Excise(ctx, span)
+		return s.guard.do(func() error { return s.db.Excise(ctx, span) })
 	}
 	return s.withTables(ctx, c, func(paths []string) error {
 		_, err := s.db.IngestAndExcise(ctx, paths, nil, nil, span)
@@ -231,7 +234,7 @@ func (s *store) withTables(ctx context.Context, c *change, use func(paths []stri
 	if err != nil {
 		return err
 	}
-	return use(paths)
+	return s.guard.do(func() error { return use(paths) })
 }
 
 func (s *store) writeTable(path string, writes []write) error {

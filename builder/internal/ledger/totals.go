@@ -34,11 +34,10 @@ func (l *Ledger) readTallies(ctx context.Context, day, after, last int64, use fu
 
 func (l *Ledger) readPages(ctx context.Context, kind byte, day, after, last int64, use func(page []byte) error) error {
 	err := l.store.scan(ctx, key(kind, day, after+1), key(kind, day, last+1), func(_, page []byte) error { return use(page) })
-	if err != nil && ctx.Err() == nil {
-		return l.damaged(err)
-	}
-	return err
+	return l.readFailure(ctx, err)
 }
+
+const totalsFormat = 1
 
 // A snapshot says which sums the totals file holds. It starts the file, and is
 // followed by the length and bytes of each part, and by a CRC32C of all that.
@@ -76,8 +75,8 @@ func (l *Ledger) Totals(ctx context.Context, rules score.Rules, asOf time.Time) 
 	}
 
 	// Adding a tally again costs about as much as writing 200 bytes.
-	if moved || added*200 > totals.Bytes() {
-		s := snapshot{Format, l.State.Commit, int64(rules.HalfLife), int64(rules.Window), asOf.Unix()}
+	if l.trial == nil && (moved || added*200 > totals.Bytes()) {
+		s := snapshot{totalsFormat, l.State.Commit, int64(rules.HalfLife), int64(rules.Window), asOf.Unix()}
 		if err := l.writeSnapshot(s, totals); err != nil {
 			return nil, l.unwritable(err)
 		}
@@ -110,7 +109,7 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 func (l *Ledger) readSnapshot(rules score.Rules, scale *score.Scale) (*count.Totals, snapshot) {
 	totals := new(count.Totals)
 	s, err := l.readTotalsFile(totals, func(s snapshot) bool {
-		if s.Format != Format || s.Commit > l.State.Commit || s.HalfLife != int64(rules.HalfLife) || s.rules().Check() != nil {
+		if s.Format != totalsFormat || s.Commit > l.State.Commit || s.HalfLife != int64(rules.HalfLife) || s.rules().Check() != nil {
 			return false
 		}
 		first := s.rules().FirstHour(time.Unix(s.AsOf, 0))
@@ -123,7 +122,7 @@ func (l *Ledger) readSnapshot(rules score.Rules, scale *score.Scale) (*count.Tot
 }
 
 func (l *Ledger) readTotalsFile(totals *count.Totals, fit func(snapshot) bool) (s snapshot, err error) {
-	f, err := os.Open(filepath.Join(l.dir, totalsFile))
+	f, err := os.Open(filepath.Join(l.files, totalsFile))
 	if err != nil {
 		return s, err
 	}
@@ -155,7 +154,7 @@ func (l *Ledger) readTotalsFile(totals *count.Totals, fit func(snapshot) bool) (
 }
 
 func (l *Ledger) writeSnapshot(s snapshot, totals *count.Totals) error {
-	return disk.Write(filepath.Join(l.dir, totalsFile), 0o600, func(file io.Writer) error {
+	return disk.Write(filepath.Join(l.files, totalsFile), 0o600, func(file io.Writer) error {
 		buffer, crc := bufio.NewWriter(file), crc32.New(castagnoli)
 		w := io.MultiWriter(crc, buffer) // an error sticks in buffer
 		_ = binary.Write(w, binary.LittleEndian, s)

@@ -112,6 +112,9 @@ func (b *build) run(ctx context.Context, w io.Writer, paths []string) (err error
 		return err
 	}
 	file := rankwriter.File{Header: b.header(metadata), Previous: b.Previous}
+	if note := rankwriter.OtherRules(file.Previous, file.Header); note != "" {
+		b.summary.Warnings, file.Previous = append(b.summary.Warnings, note), nil
+	}
 	b.summary.AsOf = file.Header.AsOf
 	// Refuse a wrong name, time or previous version now, not minutes from now.
 	if err := file.Check(); err != nil {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/salesrank/salesrank/internal/rankwriter"
 	"github.com/salesrank/salesrank/internal/score"
+	"github.com/salesrank/salesrank/internal/table"
 	"github.com/salesrank/salesrank/rankfile"
 )
 
@@ -278,7 +279,7 @@ func TestMetadataOfFormat1(t *testing.T) {
 		t.Errorf("with flags got %+v", f.Header())
 	}
 
-	m, err := readMetadata("testdata/format1/" + MetadataFile)
+	m, err := readMetadata(table.File{Path: "testdata/format1/" + MetadataFile})
 	must(t, err)
 	dir := t.TempDir()
 	must(t, m.Write(dir))

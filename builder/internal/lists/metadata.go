@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -17,6 +18,7 @@ import (
 	"github.com/salesrank/salesrank/builder/internal/catalog"
 	"github.com/salesrank/salesrank/internal/category"
 	"github.com/salesrank/salesrank/internal/disk"
+	"github.com/salesrank/salesrank/internal/table"
 )
 
 // MetadataFile is the name of the [Metadata] beside a set of lists.
@@ -52,8 +54,14 @@ func (m Metadata) Write(dir string) error {
 	})
 }
 
-func readMetadata(path string) (m Metadata, err error) {
-	data, err := os.ReadFile(path)
+func readMetadata(file table.File) (m Metadata, err error) {
+	path := file.Name()
+	r, err := file.Open()
+	if err != nil {
+		return m, err
+	}
+	defer r.Close()
+	data, err := io.ReadAll(r)
 	if err != nil {
 		return m, err
 	}
@@ -71,26 +79,23 @@ func readMetadata(path string) (m Metadata, err error) {
 // findMetadata looks in the directories that were named, and beside each file
 // or its name=value folders.
 func (b *build) findMetadata(paths []string) (found Metadata, err error) {
-	var dirs []string
+	places := make(map[string]table.File)
 	for _, path := range paths {
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			dirs = append(dirs, filepath.Clean(path))
+			path = filepath.Join(path, MetadataFile)
+			places[path] = table.File{Path: path}
 		}
 	}
 	for _, file := range b.files {
-		if file.Size == 0 { // a pipe is beside nothing
-			continue
+		for levels := 0; file.Size > 0; levels++ { // a pipe is beside nothing
+			beside := file.Beside(MetadataFile, levels)
+			if places[beside.Path] = beside; !strings.Contains(filepath.Base(filepath.Dir(beside.Path)), "=") {
+				break
+			}
 		}
-		dir := filepath.Dir(file.Path)
-		for ; strings.Contains(filepath.Base(dir), "="); dir = filepath.Dir(dir) {
-			dirs = append(dirs, dir)
-		}
-		dirs = append(dirs, dir)
 	}
-	slices.Sort(dirs)
-	for _, dir := range slices.Compact(dirs) {
-		path := filepath.Join(dir, MetadataFile)
-		switch m, err := readMetadata(path); {
+	for _, path := range slices.Sorted(maps.Keys(places)) {
+		switch m, err := readMetadata(places[path]); {
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
 			return found, err
@@ -109,14 +114,9 @@ func (b *build) loadTree(m Metadata) (*category.Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	defined := make(map[string]bool, len(definitions))
-	for _, d := range definitions {
-		defined[d.ID] = true
-	}
+	var others []category.Definition
 	for _, c := range m.Categories {
-		if !defined[c.ID] {
-			definitions = append(definitions, category.Definition{ID: c.ID, Name: c.Name, Parent: c.Parent, Where: b.summary.Metadata})
-		}
+		others = append(others, category.Definition{ID: c.ID, Name: c.Name, Parent: c.Parent, Where: b.summary.Metadata})
 	}
-	return category.Define(definitions)
+	return category.Define(category.WithOthers(definitions, others))
 }

@@ -1,63 +1,78 @@
 package orders
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
-	"regexp"
-	"slices"
-	"unicode/utf8"
+	"math"
+	"strings"
 
 	"github.com/salesrank/salesrank/builder/internal/dates"
 	"github.com/salesrank/salesrank/internal/table"
-	"github.com/salesrank/salesrank/rankfile"
 )
 
 // A cleaner turns the rows of one table into Rows.
 type cleaner struct {
 	reader *Reader
 	table  *table.Table
-	tally
+	*layout
 
-	shopify    bool
 	guestNames bool // the buyer column may say "guest" or 0 for nobody in particular
 	topic      bool // there is no file behind the table
+	named      bool // some line has gone by its title
 	parser     dates.Parser
-	states     stateColumn
+	inUTC      []bool // by field
 	groups     groups
-	path       []byte
-	row        Row
+	undated    int64 // with WholeOrders, the version of a row that has none; 0 until it is needed
+
+	main stateColumn
+	// A State beside a City holds places, unless it holds a known state.
+	maybePlace, anyKnown bool
+	place                error // the complaint about its first place, should a state turn up
+
+	path, lowered []byte
+	line          table.Row // of a wide row
+	row           Row
 }
 
 func (r *Reader) newCleaner(t *table.Table) *cleaner {
+	l, ok := t.Plan.(*layout)
+	if ok {
+		r.remember(&t.Mapping)
+		r.noteSort(t, l)
+	} else { // the file is empty
+		l = &layout{platform: new(platform)}
+	}
+	for _, note := range l.notes {
+		r.note(note)
+	}
 	c := &cleaner{
-		reader:     r,
-		table:      t,
-		shopify:    isShopify(&t.Mapping),
+		reader: r, table: t, layout: l,
 		guestNames: table.Fold(t.Column(fieldBuyer)) != "buyer",
 		parser:     dates.Parser{Zone: r.options.Zone, Order: r.DateOrder()},
+		groups:     newGroups(t, l),
+		main:       stateColumn{cell: fieldState},
+		maybePlace: !t.Chosen(fieldState) && table.Fold(t.Column(fieldState)) == "state" && besideAddress(&t.Mapping),
 		row:        Row{File: t.File.Name()},
 	}
-	c.states = stateColumn{
-		kinds:      r.states,
-		maybePlace: r.options.Columns["state"] == "" && table.Fold(t.Column(fieldState)) == "state" && besideAddress(&t.Mapping),
+	for field := range fields {
+		name := table.Fold(t.Column(field))
+		c.inUTC = append(c.inUTC, strings.HasSuffix(name, "gmt") || strings.HasSuffix(name, "utc"))
 	}
-	c.groups = groups{anywhere: c.shopify, firsts: map[string]*orderFields{}}
 	return c
 }
 
 func (c *cleaner) readAll(ctx context.Context, yield func(*Row) error) error {
-	defer c.reader.account(&c.tally)
-	for {
-		if c.rows%(1<<14) == 0 && ctx.Err() != nil {
+	for n := 0; ; n++ {
+		if n%(1<<14) == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
 		row, err := c.table.Next()
 		if err == io.EOF { //nolint:errorlint // never wrapped, and this runs for each row
 			break
 		}
-		if c.rows++; err != nil {
+		if err != nil {
+			c.reader.summary.Rows++
 			err = c.reader.skip(err)
 		} else if row = c.groups.complete(row); row != nil {
 			err = c.clean(ctx, row, yield)
@@ -78,30 +93,75 @@ func (c *cleaner) readAll(ctx context.Context, yield func(*Row) error) error {
 	return nil
 }
 
-// clean yields a row, skips it as bad, or drops it as excluded.
-func (c *cleaner) clean(ctx context.Context, in *table.Row, yield func(*Row) error) error {
-	product := in.Cells[fieldProduct]
-	if len(product) == 0 && c.shopify {
-		product = in.Cells[fieldTitle]
-		c.named++
+// clean yields each line of a row: one, unless the export has them side by side.
+func (c *cleaner) clean(ctx context.Context, in *table.Row, yield func(*Row) error) (err error) {
+	if !c.isWide() {
+		return c.cleanLine(ctx, in, yield)
 	}
-	if len(c.reader.excluded) > 0 && len(product) > 0 && c.reader.excluded[string(product)] {
-		c.excluded++
+	cells := append(c.line.Cells[:0], in.Cells...)
+	c.line = *in
+	c.line.Cells = cells
+	for _, line := range c.layout.numbered {
+		for field, cell := range line {
+			cells[field] = in.Cells[cell]
+		}
+		if err == nil && len(cells[fieldProduct])+len(cells[fieldQuantity]) > 0 {
+			err = c.cleanLine(ctx, &c.line, yield)
+		}
+	}
+	for _, cell := range c.layout.packed {
+		matches := c.pattern.FindAllSubmatch(in.Cells[cell], -1)
+		if matches == nil && len(in.Cells[cell]) > 0 && err == nil {
+			c.reader.summary.Rows++
+			err = c.reader.skip(in.Errorf(cell, "no product and quantity are in it; export a row for each line instead"))
+		}
+		for i := 0; i < len(matches) && err == nil; i++ {
+			cells[fieldProduct], cells[fieldQuantity] = matches[i][c.pattern.SubexpIndex("product")], matches[i][c.pattern.SubexpIndex("quantity")]
+			err = c.cleanLine(ctx, &c.line, yield)
+		}
+	}
+	return err
+}
+
+// cleanLine yields a line, skips it as bad, or leaves it out. If yield returns a
+// [*table.RowError], the line is a bad row.
+func (c *cleaner) cleanLine(ctx context.Context, in *table.Row, yield func(*Row) error) error {
+	cells, row, summary := in.Cells, &c.row, &c.reader.summary
+	if c.footer && len(cells[fieldProduct])+len(cells[fieldDate])+len(cells[fieldTime]) == 0 {
 		return nil
 	}
-	cancelledAt, err := c.fill(in, product)
+	if summary.Rows++; !isUnset(cells[fieldPartOf]) {
+		summary.Parts++
+		return nil
+	}
+	cancelledAt, err := c.fill(in)
 	if errors.Is(err, dates.ErrNeedsOrder) {
 		if err := c.decideDateOrder(ctx, in); err != nil {
 			return err
 		}
-		cancelledAt, err = c.fill(in, product)
+		cancelledAt, err = c.fill(in)
+	}
+	if c.where != nil && !c.keeps(cells, err == nil && (row.Kind == Retraction || row.Quantity < 0) && !row.Header) {
+		if err != nil || !row.Header {
+			summary.Filtered++
+			return nil
+		}
+		row.State, row.Kind, row.All, cancelledAt = "filtered", Unpaid, false, -1 // and so are its lines
+	}
+	if err == nil && row.Version == 0 && c.reader.options.WholeOrders && !row.Counted() {
+		row.Version, err = c.undatedVersion(ctx)
+	}
+	if err == nil {
+		err = c.yieldWith(cancelledAt, yield)
 	}
 	if err != nil {
 		return c.reader.skip(err)
 	}
-	if looksRounded(product) {
-		c.reader.note("product ids such as 4.00638E+12 are what a spreadsheet makes of barcodes, and different products then share one; export the file again")
-	}
+	return nil
+}
+
+// yieldWith yields c.row, and the retraction that a time of cancellation stands for.
+func (c *cleaner) yieldWith(cancelledAt int64, yield func(*Row) error) error {
 	row := &c.row
 	if cancelledAt < 0 || row.Kind != Sale || row.Quantity <= 0 {
 		return yield(row)
@@ -109,110 +169,32 @@ func (c *cleaner) clean(ctx context.Context, in *table.Row, yield func(*Row) err
 	// A later retraction finds its purchase by the order. Without one, the row
 	// itself has to say that the sale did not stand.
 	if len(row.Order) > 0 {
-		sale := *row
 		if err := yield(row); err != nil {
 			return err
 		}
-		*row = sale
-		row.Time = max(row.Time, cancelledAt)
-		row.Hour, row.Quantity, row.All, row.Implied = row.Time/3600, 0, true, true
+		row.SoldAt, row.Time = row.Time, max(row.Time, cancelledAt)
+		row.Hour, row.Quantity, row.Refunded, row.All, row.Implied = row.Time/3600, 0, 0, true, true
 	}
 	row.State, row.Kind = stateCancelled, Retraction
 	return yield(row)
 }
 
-// fill sets c.row. It returns when the order was cancelled, or -1.
-func (c *cleaner) fill(in *table.Row, product []byte) (cancelledAt int64, err error) {
-	cells, row := in.Cells, &c.row
-	*row = Row{
-		Product:  product,
-		Order:    cells[fieldOrder],
-		Line:     cells[fieldLine],
-		Buyer:    c.buyer(cells),
-		Title:    table.CleanTitle(cells[fieldTitle]),
-		Category: table.JoinLevels(cells[fieldCategory:], &c.path),
-		File:     row.File,
-		FileLine: in.Line,
-	}
-	if row.State, row.Kind, err = c.states.read(in); err != nil {
-		return 0, err
-	}
-	if err := c.readQuantity(in); err != nil {
-		return 0, err
-	}
-	switch {
-	case len(product) == 0 && (!row.All || len(row.Order) == 0):
-		if !in.Table.Has(fieldProduct) {
-			return 0, in.Errorf(-1, "%v", in.Table.Missing(fieldProduct))
-		}
-		return 0, in.Errorf(fieldProduct, "the row has no product")
-	case !utf8.Valid(product):
-		return 0, in.Errorf(fieldProduct, "the id is not UTF-8 text")
-	}
-	for _, field := range [...]int{fieldProduct, fieldOrder, fieldLine, fieldBuyer} {
-		if len(cells[field]) > rankfile.MaxTextBytes || len(product) > rankfile.MaxTextBytes {
-			return 0, in.Errorf(field, "the id is longer than the limit of %d bytes", rankfile.MaxTextBytes)
+// undatedVersion returns the newest time in the file, which it reads again to find.
+func (c *cleaner) undatedVersion(ctx context.Context) (int64, error) {
+	if c.reader.undated = true; c.undated == 0 {
+		options := c.reader.options
+		options.WholeOrders, options.Where, options.SkipBad, options.DateOrder = false, nil, math.MaxInt, c.reader.DateOrder()
+		quiet, _ := NewReader(options) // the same options passed before
+		quiet.Layouts, quiet.order.files, quiet.unsurveyed, quiet.surveyed = c.reader.Layouts, c.reader.order.files, c.reader.unsurveyed, c.reader.surveyed
+		c.undated = 1
+		if err := quiet.Read(ctx, c.table.File, func(row *Row) error {
+			if !row.Implied {
+				c.undated = max(c.undated, row.Time*1000)
+			}
+			return nil
+		}); err != nil {
+			return 0, err
 		}
 	}
-	if row.Time, err = c.readTime(in); err != nil {
-		return 0, err
-	}
-	original, err := c.readOptionalTime(in, fieldOriginalHour)
-	if row.Hour = row.Time / 3600; err != nil {
-		return 0, err
-	} else if original >= 0 {
-		row.Hour = original / 3600
-	}
-	return c.readOptionalTime(in, fieldCancelled)
-}
-
-func (c *cleaner) readQuantity(in *table.Row) (err error) {
-	switch row := &c.row; {
-	case len(in.Cells[fieldQuantity]) > 0:
-		if row.Quantity, err = in.Int(fieldQuantity); err == nil && (row.Quantity > MaxQuantity || row.Quantity < -MaxQuantity) {
-			return in.Errorf(fieldQuantity, "more than the limit of 2^32 units")
-		}
-	case row.Kind == Retraction:
-		row.All = true
-	default:
-		row.Quantity = 1
-	}
-	return err
-}
-
-// buyer undoes what exports do to a buyer's id: 16446.0 where a column of
-// numbers has gaps, and one name for all guests, who must not share a cap.
-func (c *cleaner) buyer(cells [][]byte) []byte {
-	buyer := cells[fieldBuyer]
-	if whole, ok := bytes.CutSuffix(buyer, []byte(".0")); ok && len(whole) > 0 && len(bytes.Trim(whole, "0123456789")) == 0 {
-		buyer = whole
-	}
-	if c.guestNames && len(buyer) <= len("guest") && len(cells[fieldOrder]) > 0 &&
-		(isNull(buyer) || string(buyer) == "0" || bytes.EqualFold(buyer, []byte("guest"))) {
-		return nil
-	}
-	return buyer
-}
-
-var roundedNumber = regexp.MustCompile(`^[1-9][.,]\d+E\+\d\d$`)
-
-func looksRounded(id []byte) bool {
-	return len(id) > 3 && id[len(id)-3] == '+' && roundedNumber.Match(id)
-}
-
-// isNull knows how databases and data frames write that a cell is empty.
-func isNull(cell []byte) bool {
-	return len(cell) == 0 || len(cell) <= 4 && slices.ContainsFunc([]string{"null", `\N`, "nan", "nat", "none", "na", "n/a", "-"},
-		func(null string) bool { return len(null) == len(cell) && bytes.EqualFold(cell, []byte(null)) })
-}
-
-// copyRow returns a row that outlasts the table's next.
-func copyRow(row *table.Row) *table.Row {
-	kept := new(*row)
-	kept.Cells = make([][]byte, len(row.Cells))
-	text := slices.Concat(row.Cells...)
-	for i, cell := range row.Cells {
-		kept.Cells[i], text = text[:len(cell):len(cell)], text[len(cell):]
-	}
-	return kept
+	return c.undated, nil
 }

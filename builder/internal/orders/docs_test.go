@@ -8,7 +8,7 @@ import (
 )
 
 func TestManualListsEveryState(t *testing.T) {
-	manual, err := os.ReadFile("../../../docs/inputs.md")
+	manual, err := os.ReadFile("../../../docs/platforms.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/salesrank/salesrank/builder/internal/database"
 )
 
 // A Source is somewhere that rows come from.
@@ -16,11 +18,13 @@ type Source interface {
 
 // Sources returns the sources that inputs name. Files, folders and "-" are one
 // source, since a file may be a copy of any other.
-func Sources(inputs []string, kafka Kafka) (sources []Source) {
+func Sources(inputs []string, kafka Kafka, queries Queries) (sources []Source) {
 	var paths fileSource
 	for _, input := range inputs {
 		if strings.HasPrefix(input, kafkaScheme) {
 			sources = append(sources, topicSource{input, kafka})
+		} else if database.IsAddress(input) {
+			sources = append(sources, databaseSource{input, queries})
 		} else {
 			paths = append(paths, input)
 		}
@@ -52,7 +56,7 @@ type Feed struct {
 
 // A Report says what a Feed met.
 type Report struct {
-	Read      int      // files and topics
+	Read      int      // files, topics and queries
 	Unchanged int      // files that an earlier run has read
 	Identical int      // files with the same bytes as another
 	Passed    int64    // rows that the Reader gave again, on the way to new ones
@@ -65,19 +69,34 @@ func (r *Report) notef(format string, args ...any) {
 
 // Read reads what is new in each source.
 func (f *Feed) Read(ctx context.Context) error {
+	if f.Positions.Layouts != nil {
+		f.Reader.Layouts = f.Positions.Layouts
+	}
+	f.Positions.Layouts = f.Reader.Layouts
 	for _, source := range f.Sources {
 		if err := source.Read(ctx, f); err != nil {
 			return err
 		}
 	}
-	return nil
+	return f.Reader.Err()
+}
+
+// checkpoint calls Checkpoint, unless the run is sure to fail.
+func (f *Feed) checkpoint() error {
+	if len(f.Reader.unknown) > 0 {
+		return nil
+	}
+	return f.Checkpoint()
 }
 
 // yieldFrom returns the function that passes on a source's rows.
 func (f *Feed) yieldFrom(s *Input) func(*Row) error {
 	return func(row *Row) error {
-		s.Counted = s.Counted || row.Counted()
-		s.Newest = max(s.Newest, row.Time, row.Hour*3600)
-		return f.Row(s.Number, row)
+		err := f.Row(s.Number, row)
+		if err == nil {
+			s.Counted = s.Counted || row.Counted()
+			s.Newest = max(s.Newest, row.Time, row.Hour*3600)
+		}
+		return err
 	}
 }

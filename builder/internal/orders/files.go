@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -81,16 +79,21 @@ func (paths fileSource) Read(ctx context.Context, f *Feed) error {
 			if (file.known != nil) != known {
 				continue
 			}
+			rows := f.Reader.summary.Rows
 			if known {
 				err = f.readOn(ctx, file, file.known)
 			} else {
 				err = f.readNew(ctx, file, f.Follow || sizes[file.Size] > 1)
 			}
 			if err == nil {
-				err = f.Checkpoint()
+				err = f.checkpoint()
 			}
 			if err != nil {
 				return err
+			}
+			if file.path == "" && f.Reader.summary.Rows == rows {
+				f.Report.notef("warning: %s had no new rows, as it would if the program that feeds it had failed; "+
+					"run's --max-silence stops a dead feed from being published", file.Name())
 			}
 			done += file.Size
 			f.Progress(done, total)
@@ -146,14 +149,10 @@ func (f *Feed) identify(files []table.File, named []string) ([]*found, error) {
 
 func (f *Feed) stat(t table.File) (*found, error) {
 	file := &found{File: t, folders: f.fieldFolders(t), stamp: Stamp{Size: t.Size}}
-	info, err := os.Stat(t.Path)
-	if t.Path == table.Stdin || err == nil && !info.Mode().IsRegular() {
-		return file, nil
-	} else if err != nil {
-		return nil, err
+	path, size, modified, err := t.Stat()
+	if path != "" {
+		file.path, file.Size, file.stamp = path, size, Stamp{size, modified.UnixNano()}
 	}
-	file.Size, file.stamp = info.Size(), Stamp{info.Size(), info.ModTime().UnixNano()}
-	file.path, err = filepath.Abs(t.Path)
 	return file, err
 }
 
@@ -163,8 +162,8 @@ func (f *Feed) fieldFolders(file table.File) (folders string) {
 	for _, folder := range file.Folders {
 		same := func(header string) bool { return table.Fold(header) == table.Fold(folder.Name) }
 		if slices.ContainsFunc(fields, func(field table.Field) bool {
-			return same(field.Name) || same(f.Reader.options.Columns[field.Name]) || slices.ContainsFunc(field.Headers, same)
-		}) {
+			return same(field.Name) || slices.ContainsFunc(f.Reader.options.Columns[field.Name], same) || slices.ContainsFunc(field.Headers, same)
+		}) || slices.ContainsFunc(f.Reader.options.Where, func(w Where) bool { return same(w.Header) }) {
 			folders += fmt.Sprintf("%q", folder)
 		}
 	}
@@ -289,12 +288,15 @@ func (f *Feed) read(ctx context.Context, file *found, known *File) (length int64
 		}
 	}
 	if known.Resumable {
+		f.Reader.undated = false
 		next, err := f.Reader.ReadFrom(ctx, file.File, known.Position, yield)
 		if !errors.Is(err, ErrNotResumable) {
 			if err == nil && next.Offset < file.Size {
-				f.Report.notef("the last line of %s has no line end, so it waits for a later run", file.Name())
+				f.Report.notef("the last row of %s, from line %d, lacks its line end or a closing quote, so it waits for a later run", file.Name(), next.Lines+1)
 			}
 			known.Position, known.Stamp.Size = next, max(file.Size, next.Offset)
+			// Its rows' version is its newest time, so if it grows, all of them are new.
+			known.Resumable = !f.Reader.undated
 			return next.Offset, err
 		}
 		known.Resumable = false

@@ -22,7 +22,7 @@ func FuzzOrders(f *testing.F) {
 		if err := os.WriteFile(file.Path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		r, err := orders.NewReader(orders.Options{SkipBad: 1000, Exclude: []string{"POST"}})
+		r, err := orders.NewReader(orders.Options{SkipBad: 1000})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -31,7 +31,7 @@ func FuzzOrders(f *testing.F) {
 			if !row.Implied {
 				yielded++
 			}
-			if len(row.Product) == 0 && (!row.All || len(row.Order) == 0) || !utf8.Valid(row.Product) || string(row.Product) == "POST" ||
+			if len(row.Product) == 0 && !row.Header && (!row.All || len(row.Order) == 0) || !utf8.Valid(row.Product) ||
 				row.All && (row.Kind != orders.Retraction || row.Quantity != 0) || max(row.Quantity, -row.Quantity) > orders.MaxQuantity ||
 				row.Time < 0 || row.Hour < 0 || row.State == "" {
 				t.Fatalf("%+v", row)
@@ -41,7 +41,7 @@ func FuzzOrders(f *testing.F) {
 		if r.Read(t.Context(), file, check) != nil || r.ReadRecord("topic", 1, []byte(text), check) != nil {
 			return
 		}
-		if s := r.Summary(); s.Rows != yielded+s.Excluded+s.Skipped {
+		if s := r.Summary(); s.Rows != yielded+s.Filtered+s.Parts+s.Skipped {
 			t.Fatalf("%d rows were yielded of %+v", yielded, s)
 		}
 	})

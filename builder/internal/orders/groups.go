@@ -3,21 +3,45 @@ package orders
 import (
 	"errors"
 	"io"
+	"regexp"
+	"slices"
 
 	"github.com/salesrank/salesrank/internal/table"
 )
 
 // inherited lists the fields that some exports give on an order's first row only.
-var inherited = [...]int{fieldOrder, fieldDate, fieldTime, fieldBuyer, fieldState, fieldCancelled}
+var inherited = []int{
+	fieldOrder, fieldDate, fieldTime, fieldBuyer, fieldState, fieldCancelled, fieldEmail, fieldStore, fieldUpdated, fieldTest, fieldDeleted,
+}
+
+var ofOneLine = regexp.MustCompile(`(?i)line|item`)
+
+func newGroups(t *table.Table, l *layout) groups {
+	g := groups{anywhere: l.firstRows, firsts: map[string]*orderFields{}, cells: slices.Clone(inherited)}
+	for cell := len(fields); cell < len(t.Columns); cell++ {
+		if !ofOneLine.MatchString(t.Column(cell)) && cell != l.former[0] && cell != l.former[1] {
+			g.cells = append(g.cells, cell)
+		}
+	}
+	return g
+}
 
 // orderFields holds the inherited cells of an order's first row.
-type orderFields [len(inherited)][]byte
+type orderFields [][]byte
 
-func (o *orderFields) order() []byte { return o[0] }
+func (o orderFields) order() []byte {
+	if o == nil {
+		return nil
+	}
+	return o[0]
+}
 
-func (o *orderFields) copyFrom(row *table.Row) {
-	for i, field := range inherited {
-		o[i] = append(o[i][:0], row.Cells[field]...)
+func (o *orderFields) copyFrom(row *table.Row, cells []int) {
+	if *o == nil {
+		*o = make(orderFields, len(cells))
+	}
+	for i, cell := range cells {
+		(*o)[i] = append((*o)[i][:0], row.Cells[cell]...)
 	}
 }
 
@@ -27,6 +51,7 @@ func (o *orderFields) copyFrom(row *table.Row) {
 // same order. Shopify's later rows may have a time and still lack the state, and
 // they are matched wherever they stand, so that a sorted export reads the same.
 type groups struct {
+	cells       []int // that are inherited
 	anywhere    bool
 	linesBefore int64 // that an earlier run has read
 
@@ -43,7 +68,7 @@ func (g *groups) complete(row *table.Row) *table.Row {
 	case len(order) == 0:
 		return row
 	case g.isFirst(row):
-		if g.last.copyFrom(row); g.anywhere {
+		if g.last.copyFrom(row, g.cells); g.anywhere {
 			g.remember(row)
 		}
 		return row
@@ -58,7 +83,7 @@ func (g *groups) complete(row *table.Row) *table.Row {
 
 func (g *groups) remember(first *table.Row) {
 	fields := new(orderFields)
-	fields.copyFrom(first)
+	fields.copyFrom(first, g.cells)
 	g.firsts[string(fields.order())] = fields
 }
 
@@ -118,10 +143,21 @@ func (g *groups) fill(row *table.Row, fields *orderFields) *table.Row {
 	cells := append(g.filled.Cells[:0], row.Cells...)
 	g.filled = *row // with its sheet, for messages
 	g.filled.Cells = cells
-	for i, field := range inherited {
+	for i, field := range g.cells {
 		if len(row.Cells[field]) == 0 {
-			g.filled.Cells[field] = fields[i]
+			g.filled.Cells[field] = (*fields)[i]
 		}
 	}
 	return &g.filled
+}
+
+// copyRow returns a row that outlasts the table's next.
+func copyRow(row *table.Row) *table.Row {
+	kept := new(*row)
+	kept.Cells = make([][]byte, len(row.Cells))
+	text := slices.Concat(row.Cells...)
+	for i, cell := range row.Cells {
+		kept.Cells[i], text = text[:len(cell):len(cell)], text[len(cell):]
+	}
+	return kept
 }

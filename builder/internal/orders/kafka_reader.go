@@ -43,7 +43,7 @@ func (r *topicReader) read(ctx context.Context) error {
 			if err := r.yield(fetches); err != nil {
 				return err
 			}
-			if err := r.feed.Checkpoint(); err != nil {
+			if err := r.feed.checkpoint(); err != nil {
 				return err
 			}
 			heard = time.Now()

@@ -57,7 +57,7 @@ func (b *broker) read() (products []string, notes string, err error) {
 		products = append(products, string(row.Product))
 		return nil
 	}
-	f.Sources = Sources([]string{"kafka://" + b.ListenAddrs()[0] + "/orders"}, Kafka{})
+	f.Sources = Sources([]string{"kafka://" + b.ListenAddrs()[0] + "/orders"}, Kafka{}, Queries{})
 	err = f.Read(b.t.Context())
 	return products, strings.Join(f.Report.Notes, "\n"), err
 }

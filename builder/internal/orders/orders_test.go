@@ -1,6 +1,7 @@
 package orders
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -59,7 +60,7 @@ func readPath(t *testing.T, options Options, path string, yield func(*Row) error
 			return r.Summary(), err
 		}
 	}
-	return r.Summary(), nil
+	return r.Summary(), cmp.Or(r.Err(), r.CheckWhole())
 }
 
 // read reads texts as the files a.csv, b.csv and so on.
@@ -148,11 +149,11 @@ func TestRows(t *testing.T) {
 			want: []string{"2026-01-02T00:00 cancelled a x1 buyer=b", "2026-01-02T00:00 paid c x1 buyer=b"},
 		},
 		"a file of cancelled orders": {
-			text: "order,time,state\n9,2026-01-02,cancelled\n",
+			text: "order,product,time,state\n9,,2026-01-02,cancelled\n",
 			want: []string{"2026-01-02T00:00 cancelled  xall order=9"},
 		},
 		"columns and states by flag": {
-			options: Options{Columns: map[string]string{"product": "ref", "time": "when", "buyer": ""}, States: map[string]Kind{"In Review": Unpaid}, Exclude: []string{"POST"}},
+			options: Options{Columns: map[string][]string{"product": {"ref"}, "time": {"when"}, "buyer": {""}}, States: map[string]Kind{"In Review": Unpaid}, Where: []Where{{"ref", "post", true}}},
 			text:    "sku,ref,when,date,customer,status\nx,a,2026-01-02,2020-01-01,c,in_review\nx,POST,never,,,\n",
 			want:    []string{"2026-01-02T00:00 in review a x1"},
 		},
@@ -169,7 +170,7 @@ func TestBadInput(t *testing.T) {
 	long := strings.Repeat("x", rankfile.MaxTextBytes+1)
 	for text, want := range map[string][]string{
 		header + "1,a,2026-01-02,1,teleported\n":                        {"a.csv:2", `"teleported"`, `--state-kind "teleported=sale"`},
-		header + "1,a,2026-01-02,1.5,\n":                                {"a.csv:2", `"1.5"`, "whole number", "--skip-bad"},
+		header + "1,a,2026-01-02,few,\n":                                {"a.csv:2", `"few"`, "not a number", "--skip-bad"},
 		header + "1,a,2026-01-02,4294967297,\n":                         {"a.csv:2", "2^32"},
 		header + "1,a,soon,1,\n":                                        {"a.csv:2", `"soon"`},
 		header + "1,a,2026-01-02,1,\n2,a,,1,\n":                         {"a.csv:3", "no time"},
@@ -189,9 +190,9 @@ func TestBadInput(t *testing.T) {
 
 func TestSkipBadAccountsForEveryRow(t *testing.T) {
 	const text = "sku,date,qty\na,2026-01-02,1\nb,never,1\nPOST,2026-01-02,1\nc,2026-01-02,1,extra\nd,2026-01-02,2\n"
-	rows, s, err := read(t, Options{SkipBad: 2, Exclude: []string{"POST"}}, text)
+	rows, s, err := read(t, Options{SkipBad: 2, Where: []Where{{"sku", "POST", true}}}, text)
 	checkRows(t, rows, err, "2026-01-02T00:00 paid a x1", "2026-01-02T00:00 paid d x2")
-	if s.Rows != 5 || s.Skipped != 2 || s.Excluded != 1 || len(s.Bad) != 2 {
+	if s.Rows != 5 || s.Skipped != 2 || s.Filtered != 1 || len(s.Bad) != 2 {
 		t.Fatalf("summary %+v", s)
 	}
 	checkError(t, s.Bad[0], "a.csv:3", "never")
@@ -309,7 +310,7 @@ func TestRealExports(t *testing.T) {
 			t.Fatal(err)
 		}
 		if s.Rows != int64(want.rows) || len(products) != want.products || len(orders) != want.orders || last != want.last ||
-			len(s.Layouts) != 1 || s.Layouts[0].Columns != want.columns {
+			len(s.Layouts) != 1 || !strings.HasPrefix(s.Layouts[0].Columns, want.columns) {
 			t.Errorf("%s: %d rows, %d products, %d orders, %v, ending %q", path, s.Rows, len(products), len(orders), s.Layouts, last)
 		}
 	}

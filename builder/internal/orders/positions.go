@@ -1,10 +1,11 @@
 package orders
 
 import (
-	"fmt"
 	"maps"
 	"os"
 	"slices"
+
+	"github.com/salesrank/salesrank/internal/table"
 )
 
 // Positions says how far each source has been read. It is stored as JSON. The
@@ -15,6 +16,10 @@ type Positions struct {
 	Topics  []*Topic `json:"topics,omitempty"`
 	// Copies are files, by absolute path, that were skipped as identical to one of Files.
 	Copies map[string]Copy `json:"copies,omitempty"`
+	// Since holds the newest version or time that has been read from each database.
+	Since map[string]int64 `json:"since,omitempty"`
+	// Layouts is as in Reader.
+	Layouts map[string]map[string]string `json:"layouts,omitempty"`
 }
 
 // An Input is what Positions knows of any source.
@@ -42,21 +47,6 @@ func (p *Positions) Growing() map[int64]bool {
 	return growing
 }
 
-// Where names a row of a numbered source, for a message.
-func (p *Positions) Where(source, row int64) string {
-	for _, f := range p.Files {
-		if f.Number == source {
-			return fmt.Sprintf("%s:%d", f.Name, row)
-		}
-	}
-	for _, t := range p.Topics {
-		if t.Number == source {
-			return fmt.Sprintf("offset %d of %s", row, t.Name)
-		}
-	}
-	return "a file that has since gone"
-}
-
 // Forget drops the files that have gone and whose rows are all before a time.
 func (p *Positions) Forget(before int64) {
 	p.Files = slices.DeleteFunc(p.Files, func(f *File) bool { return f.Newest < before && gone(f.Path) })
@@ -65,5 +55,15 @@ func (p *Positions) Forget(before int64) {
 
 func gone(path string) bool {
 	_, err := os.Stat(path)
-	return os.IsNotExist(err)
+	return os.IsNotExist(err) && !table.IsRemote(path)
+}
+
+// NewestCounted returns the time of the newest row in any file that has counted units.
+func (p *Positions) NewestCounted() (newest int64) {
+	for _, f := range p.Files {
+		if f.Counted {
+			newest = max(newest, f.Newest)
+		}
+	}
+	return newest
 }

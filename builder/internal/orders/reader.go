@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/salesrank/salesrank/builder/internal/dates"
@@ -16,8 +15,9 @@ import (
 
 // Options says how to read. The zero value recognises everything by itself.
 type Options struct {
-	// Columns gives a header for a field's name, or "" to leave the field unread.
-	Columns map[string]string
+	// Columns gives headers for a field's name, or "" to leave the field unread. Each
+	// applies to the tables that have it.
+	Columns map[string][]string
 	// Encoding is as in table.Schema.
 	Encoding string
 	// Zone is for times that have no offset; nil is UTC.
@@ -26,62 +26,71 @@ type Options struct {
 	DateOrder dates.Order
 	// States adds states, or gives known ones another kind.
 	States map[string]Kind
-	// Exclude lists products whose rows are dropped.
-	Exclude []string
+	// Where leaves rows out. Values of one header are alternatives.
+	Where []Where
+	// WholeOrders says that each version of an order lists all its lines. A row with
+	// no version of its own then has the newest time in its file.
+	WholeOrders bool
 	// SkipBad is how many bad rows may be left out before reading fails.
 	SkipBad int
 }
 
 // Fingerprint is equal for options under which every input gives the same rows.
-// It leaves out DateOrder, which may be learnt later, and SkipBad.
+// It leaves out DateOrder, which may be learnt later, WholeOrders and SkipBad.
 func (o Options) Fingerprint() string {
 	var words []string
 	for _, field := range slices.Sorted(maps.Keys(o.Columns)) {
-		words = append(words, fmt.Sprintf("--column %s=%s", field, table.Fold(o.Columns[field])))
+		for _, header := range o.Columns[field] {
+			words = append(words, fmt.Sprintf("--column %s=%s", field, table.Fold(header)))
+		}
 	}
 	for state, kind := range o.States {
 		words = append(words, fmt.Sprintf("--state-kind %q", stateName(state)+"="+kind.String()))
 	}
-	for _, product := range o.Exclude {
-		words = append(words, fmt.Sprintf("--exclude %q", product))
+	for _, w := range o.Where {
+		words = append(words, w.String())
 	}
 	slices.Sort(words)
 	return strings.Join(append(slices.Compact(words), "--tz "+o.Zone.String()), " ")
 }
 
-// Reader reads the files of one run and keeps their Summary. Its methods may be
-// called for several files at once.
+// A Reader reads the tables of one run and keeps their Summary. It is for one goroutine.
 type Reader struct {
-	options  Options
-	schema   *table.Schema
-	states   map[string]Kind
-	excluded map[string]bool
-	order    dateOrder
+	// Layouts holds the columns that were chosen by their contents, for each header.
+	Layouts map[string]map[string]string
 
-	mu      sync.Mutex
+	options Options
+	schema  *table.Schema
+	states  map[string]Kind
+	given   map[string]bool // the states in options
+	order   dateOrder
+	records map[string]*recordSource
+
+	unsurveyed              []table.File
+	surveyed                []surveyed
+	hasProducts             bool
+	lacksProduct, lacksTime error // of a table of headers, and one of lines
+
 	summary Summary
-
-	recordsMu sync.Mutex
-	records   map[string]*recordSource
+	unknown []unknownState // the first row of each
+	undated bool           // the last file had a row that took the file's newest time
 }
 
 // NewReader fails if the options name a field that does not exist.
 func NewReader(options Options) (*Reader, error) {
 	r := &Reader{
-		options:  options,
-		schema:   Schema(options.Columns),
-		states:   maps.Clone(knownStates),
-		excluded: map[string]bool{},
-		records:  map[string]*recordSource{},
+		Layouts: map[string]map[string]string{},
+		options: options,
+		states:  maps.Clone(knownStates),
+		given:   map[string]bool{},
+		order:   dateOrder{order: options.DateOrder},
+		records: map[string]*recordSource{},
 	}
-	r.order.order, r.schema.Encoding = options.DateOrder, options.Encoding
+	r.schema = &table.Schema{Fields: fields, Choices: options.Columns, Refine: r.refine, Encoding: options.Encoding, Nested: true}
 	for state, kind := range options.States {
-		r.states[stateName(state)] = kind
+		r.states[stateName(state)], r.given[stateName(state)] = kind, true
 	}
-	for _, product := range options.Exclude {
-		r.excluded[product] = true
-	}
-	return r, table.CheckColumns(options.Columns, r.schema)
+	return r, CheckColumns(options.Columns)
 }
 
 // Read yields a file's rows, unpaid ones too, and allocates nothing for each.
@@ -134,30 +143,34 @@ type recordSource struct {
 	cleaners map[*table.Table]*cleaner
 }
 
-// ReadRecord yields the row of one JSON object, which stands on its own. Source
+// ReadRecord yields the rows of one JSON object, which stands on its own. Source
 // and number say where it came from, for messages.
 func (r *Reader) ReadRecord(source string, number int64, record []byte, yield func(*Row) error) error {
-	r.recordsMu.Lock()
-	defer r.recordsMu.Unlock()
 	const mostShapes = 1024
 	s := r.records[source]
 	if s == nil || len(s.cleaners) > mostShapes {
 		s = &recordSource{table.NewRecords(source, r.schema), map[*table.Table]*cleaner{}}
 		r.records[source] = s
 	}
-	row, err := s.parser.Parse(record, number)
-	if err != nil {
-		r.account(&tally{rows: 1})
-		return r.skip(err)
+	var failure error // apart, since it has been through skip
+	err := s.parser.Parse(record, number, func(row *table.Row) error {
+		c := s.cleaners[row.Table]
+		if c == nil {
+			c = r.newCleaner(row.Table)
+			c.topic, c.undated = true, topicVersion
+			s.cleaners[row.Table] = c
+			r.describe(c)
+		}
+		failure = c.clean(context.Background(), row, yield)
+		return failure
+	})
+	if failure != nil || err == nil {
+		return failure
 	}
-	c := s.cleaners[row.Table]
-	if c == nil {
-		c = r.newCleaner(row.Table)
-		c.topic = true
-		s.cleaners[row.Table] = c
-		r.describe(c)
-	}
-	c.tally = tally{rows: 1}
-	defer r.account(&c.tally)
-	return c.clean(context.Background(), row, yield)
+	r.summary.Rows++
+	return r.skip(err)
 }
+
+// topicVersion is the version of a topic's undated rows, with WholeOrders. A topic is
+// one file, whose newest time is yet to come.
+const topicVersion = 1 << 60

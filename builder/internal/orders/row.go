@@ -27,21 +27,27 @@ const MaxQuantity = 1 << 32
 // Row is one line of an order, or one row of counted units. The Row and its
 // byte slices are reused once the function that was given it returns.
 type Row struct {
-	// Product is empty only in a retraction of a whole order, which has All set.
+	// Product is empty only in a Header, and in a retraction of a whole order, which has All set.
 	Product []byte
-	// Order, Line, Buyer and Title are empty where the input has none.
-	Order, Line, Buyer, Title []byte
+	// These are empty where the input has none.
+	Order, Store, Line, Buyer, Title []byte
 	// Category holds paths or ids, separated by "|". Several columns are
 	// already joined into one path.
 	Category []byte
 
-	// Time is in seconds since 1970.
+	// Time is in seconds since 1970. It is 0 in a table that leaves it to the order's
+	// headers or lines.
 	Time int64
+	// Version is higher in a newer version of a row, and 0 if nothing tells. It is
+	// about the milliseconds since 1970.
+	Version int64
 	// Hour is where counted units land, in hours since 1970: the row's
 	// original_hour, or else the hour of Time.
 	Hour int64
 	// Quantity may be negative or zero. It is 0 when All is set.
 	Quantity int64
+	// Refunded is how many of a sale's units went back.
+	Refunded int64
 	// All marks a retraction that names no quantity.
 	All bool
 
@@ -52,6 +58,14 @@ type Row struct {
 	// Implied marks a second Row made from the same line of input: the
 	// retraction that a "Cancelled at" time stands for.
 	Implied bool
+	SoldAt  int64 // in such a row, the time of the sale
+	// Header marks a row that speaks of a whole order, for its lines.
+	Header bool
+	// Browsing marks an unpaid row of an event log that was never an order, such as a view.
+	Browsing bool
+	// Former holds what was read as these fields when only headers' names chose the
+	// columns, which is how a ledger of format 1 knows the row.
+	Former struct{ Order, Product, Buyer []byte }
 
 	// File and FileLine say where the row is, for messages.
 	File     string

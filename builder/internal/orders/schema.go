@@ -23,6 +23,17 @@ const (
 	fieldSubcategory
 	fieldSubsubcategory
 	fieldTitle
+	fieldEmail // stands in for an empty buyer
+	fieldStore
+	fieldUpdated
+	fieldChanged // when a database changed the row, in milliseconds
+	fieldRefunded
+	fieldVoided    // units that were cancelled, beside those refunded
+	fieldRemaining // units that were not refunded
+	fieldTest
+	fieldDeleted
+	fieldRefundOf // the order of a negative row that has an id of its own
+	fieldPartOf   // the line that this one repeats a part of
 )
 
 // clockHeaders may hold a whole time, or the time of day that goes with a date.
@@ -64,40 +75,52 @@ var fields = []table.Field{
 	fieldSubcategory:    table.SubcategoryField,
 	fieldSubsubcategory: table.SubsubcategoryField,
 	fieldTitle:          table.TitleField,
+	fieldEmail:          {Name: "email", Headers: []string{"buyer email", "customer email", "email", "billing email", "email billing", "contact email"}},
+	fieldStore:          {Name: "store", Headers: []string{"store id", "store code", "store name", "shop", "shop id", "shop name"}},
+	fieldUpdated: {Name: "updated", Headers: []string{
+		"updated at", "date updated gmt", "date modified gmt", "post modified gmt", "modified at", "modified", "date modified", "date updated",
+		"last modified", "last modified date", "last updated", "last updated date", "last update date", "updated date", "modified date", "updated on",
+	}},
+	fieldChanged: {Name: "source_ts_ms"},
+	fieldRefunded: {Name: "refunded", Headers: []string{
+		"qty refunded", "refunded qty", "quantity refunded", "refunded quantity", "refunded units", "units refunded", "refund quantity",
+		"product quantity refunded", "qty returned", "returned qty", "quantity returned", "returned quantity",
+	}},
+	fieldVoided:    {Name: "qty_canceled", Headers: []string{"qty cancelled", "quantity canceled", "quantity cancelled", "cancelled quantity", "canceled quantity"}},
+	fieldRemaining: {Name: "current_quantity", Headers: []string{"quantity (- refund)"}},
+	fieldTest:      {Name: "test", Headers: []string{"is test", "test order", "is test order", "test mode"}},
+	fieldDeleted:   {Name: "deleted", Headers: []string{"deleted at", "is deleted", "date deleted", "fivetran deleted"}},
+	fieldRefundOf:  {Name: "parent_order_id", Headers: []string{"original order id", "parent id"}},
+	fieldPartOf:    {Name: "parent_item_id"},
 }
 
-// Schema returns the fields of an order file, given the user's --column choices.
-func Schema(choices map[string]string) *table.Schema {
-	return &table.Schema{Fields: fields, Columns: choices, Refine: func(m *table.Mapping) error {
-		if isShopify(m) && !m.Has(fieldOrder) {
-			m.Set(fieldOrder, m.Find("Name"))
-		}
-		if m.Find("state") >= 0 && !besideAddress(m) {
-			m.Set(fieldState, m.Find("state"))
-		}
-		if !m.Has(fieldProduct) {
-			m.Set(fieldProduct, m.Columns[fieldTitle])
-		}
-		if m.Has(fieldDate) && m.Has(fieldTime) && !oneOf(m.Column(fieldTime), clockHeaders) {
-			// Each is a whole time, and only one is needed.
-			if choices["date"] == "" {
-				m.Set(fieldDate, -1)
-			} else {
-				m.Set(fieldTime, -1)
-			}
-		}
-		listsWholeOrders := m.Has(fieldOrder) && m.Has(fieldState) && !m.Has(fieldQuantity)
-		switch {
-		case !m.Has(fieldProduct) && !listsWholeOrders:
-			return m.Missing(fieldProduct)
-		case !m.Has(fieldTime) && !m.Has(fieldDate):
-			return m.Missing(fieldTime)
-		}
-		return nil
-	}}
+// moreHeaders are tried after a field's own. They are kept apart so that the fields'
+// own go on giving [Row.Former].
+var moreHeaders = map[int][]string{
+	fieldProduct:  {"listing id", "id product", "article id", "sku id"},
+	fieldDate:     {"date created gmt", "post date gmt", "post date", "date add", "create date", "creation date", "sales date"},
+	fieldTime:     {"created at utc", "created on", "created time", "order created at", "transaction timestamp", "event timestamp"},
+	fieldQuantity: {"line quantity", "line item quantity", "item qty", "ordered quantity"},
+	fieldOrder:    {"id order", "basket id", "sales order id", "sales order number"},
+	fieldLine:     {"order detail id", "id order detail"},
+	fieldBuyer:    {"buyer username", "buyer user id", "id customer", "customer user", "visitor id"},
+	fieldState:    {"payment state", "post status", "order status name"},
 }
 
-func isShopify(m *table.Mapping) bool { return m.Find("Lineitem name", "Lineitem sku") >= 0 }
+// lineFields are those that an order with nested lines has on each line.
+var lineFields = []int{
+	fieldProduct, fieldQuantity, fieldLine, fieldCategory, fieldSubcategory, fieldSubsubcategory, fieldTitle,
+	fieldRefunded, fieldVoided, fieldRemaining, fieldPartOf,
+}
+
+// CheckColumns refuses a choice of columns for a field that orders do not have.
+func CheckColumns(choices map[string][]string) error {
+	return table.CheckColumns(choices, &table.Schema{Fields: fields})
+}
+
+func oneOf(header string, headers ...string) bool {
+	return slices.ContainsFunc(headers, func(h string) bool { return table.Fold(h) == table.Fold(header) })
+}
 
 // besideAddress reports whether a column named State could be part of an address.
 func besideAddress(m *table.Mapping) bool {
@@ -106,8 +129,4 @@ func besideAddress(m *table.Mapping) bool {
 		return slices.ContainsFunc([]string{"city", "town", "zip", "zipcode", "postalcode", "postcode", "country", "region", "street", "address"},
 			func(part string) bool { return strings.HasSuffix(folded, part) })
 	})
-}
-
-func oneOf(header string, headers []string) bool {
-	return slices.ContainsFunc(headers, func(h string) bool { return table.Fold(h) == table.Fold(header) })
 }

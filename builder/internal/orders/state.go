@@ -1,12 +1,9 @@
 package orders
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"strings"
-
-	"github.com/salesrank/salesrank/internal/message"
-	"github.com/salesrank/salesrank/internal/table"
 )
 
 // The states of a row that names none, and of what a "Cancelled at" time implies.
@@ -15,20 +12,33 @@ const (
 	stateCancelled = "cancelled"
 )
 
-// knownStates has the words of Shopify, WooCommerce, Magento, BigCommerce,
-// PrestaShop and Amazon. A partly refunded order is a sale, since its state does
-// not say which line went back.
+// browsingStates are the events of a log that are no step of an order.
+const browsingStates = `view, view item, page view, product view, pv, click, cart, add to cart, addtocart, remove from cart, view cart,
+	wishlist, add to wishlist, fav, checkout, begin checkout, add payment info, add shipping info, select item, view item list`
+
+// doubtfulStates mean other things on other platforms, so the summary says how they were read.
+var doubtfulStates = []string{"closed", "new", "open", "disputed"}
+
+// knownStates has the words of the platforms. A partly refunded order is a sale, since
+// its state does not say which line went back.
 var knownStates = func() map[string]Kind {
 	known := map[string]Kind{}
 	for kind, states := range map[Kind]string{
 		Sale: `paid, processing, completed, complete, shipped, delivered, fulfilled, dispatched, confirmed, captured,
 			settled, invoiced, sale, sold, succeeded, success, unshipped, partially shipped, partially fulfilled,
 			partially refunded, awaiting fulfillment, awaiting shipment, awaiting pickup, payment accepted,
-			processing in progress, in transit, out for delivery, ready for pickup, picked up, packed`,
-		Retraction: `cancelled, refunded, returned, voided, chargeback, charged back, reversed`,
+			processing in progress, in transit, out for delivery, ready for pickup, picked up, packed,
+			shipping, invoice unconfirmed, shipped delivered to buyer, shipped picked up, shipped out for delivery,
+			pending waiting for pick up, preparation in progress, remote payment accepted, on backorder (paid),
+			paypal canceled reversal, dispute won, payment, purchase, buy, transaction`,
+		Retraction: `cancelled, refunded, returned, voided, chargeback, charged back, reversed, fraud, suspected fraud,
+			dispute lost, lost dispute, disputed, closed, fully refunded, restocked, unfulfillable, paypal reversed,
+			shipped returned to seller, shipped returning to seller, shipped rejected by buyer`,
 		Unpaid: `pending, failed, on hold, unpaid, pending payment, awaiting payment, payment pending, payment review,
 			payment error, payment failed, authorized, partially paid, declined, denied, expired, abandoned, incomplete,
-			draft, checkout draft, holded, fraud, suspected fraud, trash`,
+			draft, checkout draft, auto draft, holded, trash, new, open, payment processing, pending paypal, pending availability,
+			manual verification required, awaiting check payment, awaiting cheque payment, awaiting bank wire payment,
+			awaiting paypal payment, awaiting cash on delivery validation, on backorder (not paid), ` + browsingStates,
 	} {
 		for state := range strings.SplitSeq(states, ",") {
 			known[strings.TrimSpace(state)] = kind
@@ -48,10 +58,7 @@ var respelled = map[string]string{
 func stateName(written string) string {
 	name := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(written)), "wc-")
 	name = strings.Join(strings.Fields(strings.NewReplacer("-", " ", "_", " ").Replace(name)), " ")
-	if usual, ok := respelled[name]; ok {
-		return usual
-	}
-	return name
+	return cmp.Or(respelled[name], name)
 }
 
 // StateName returns the spelling that a Row has for a state, and whether the
@@ -70,56 +77,4 @@ func ParseKind(name string) (Kind, error) {
 		}
 	}
 	return 0, fmt.Errorf("%q is no kind of state: use sale, retraction or unpaid", name)
-}
-
-// stateColumn reads one file's states.
-type stateColumn struct {
-	kinds map[string]Kind
-	seen  map[string]state // by spelling
-
-	// A State beside a City holds places, unless it holds a known state.
-	maybePlace bool
-	place      error // the complaint about its first place, should a state turn up
-	anyKnown   bool
-}
-
-type state struct {
-	name  string
-	kind  Kind
-	known bool
-}
-
-func (s *stateColumn) read(row *table.Row) (string, Kind, error) {
-	cell := row.Cells[fieldState]
-	if len(cell) == 0 {
-		return statePaid, Sale, nil
-	}
-	st, ok := s.seen[string(cell)]
-	if !ok {
-		const mostSpellings = 1024
-		if s.seen == nil || len(s.seen) > mostSpellings {
-			s.seen = map[string]state{}
-		}
-		st.name = stateName(string(cell))
-		st.kind, st.known = s.kinds[st.name]
-		s.seen[string(cell)] = st
-	}
-	switch {
-	case st.known && s.place != nil:
-		return "", 0, s.place
-	case st.known:
-		s.anyKnown = true
-		return st.name, st.kind, nil
-	case !s.maybePlace || s.anyKnown:
-		return "", 0, unknownState(row)
-	case s.place == nil:
-		// As text: the rows taken for sales since are past skipping.
-		s.place = errors.New(unknownState(row).Error())
-	}
-	return statePaid, Sale, nil
-}
-
-func unknownState(row *table.Row) error {
-	return row.Errorf(fieldState, "unknown state; give its kind with --state-kind %s (or =retraction, or =unpaid), or use --column state= if these are no order states",
-		message.Quote(string(row.Cells[fieldState])+"=sale"))
 }

@@ -10,10 +10,12 @@ import (
 	"github.com/salesrank/salesrank/internal/table"
 )
 
-// Summary accounts for what a Reader has read. Every row that is neither
-// excluded nor skipped was yielded, once if Implied rows are not counted.
+// Summary accounts for what a Reader has read. Every row that was not left
+// out or skipped was yielded, once if Implied rows are not counted.
 type Summary struct {
-	Rows, Excluded, Skipped int64
+	Rows, Skipped int64
+	// Filtered rows did not meet Options.Where, and Parts repeat a part of another line.
+	Filtered, Parts int64
 	// Bad has the reason for each skipped row, by file and line.
 	Bad     []error
 	Layouts []Layout
@@ -40,10 +42,8 @@ func (l Layout) String() string {
 
 // Summary does not depend on the order in which files were read.
 func (r *Reader) Summary() Summary {
-	r.mu.Lock()
 	s := r.summary
 	s.Bad, s.Layouts, s.Notes = slices.Clone(s.Bad), slices.Clone(s.Layouts), slices.Clone(s.Notes)
-	r.mu.Unlock()
 	if note := r.order.note(); note != "" {
 		s.Notes = append(s.Notes, note)
 	}
@@ -59,24 +59,21 @@ func (r *Reader) Summary() Summary {
 	return s
 }
 
-// tally is one file's part of the Summary.
-type tally struct{ rows, excluded, named int64 }
-
-func (r *Reader) account(t *tally) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.summary.Rows += t.rows
-	r.summary.Excluded += t.excluded
-}
-
 // skip returns nil if err is a bad row that may be left out.
 func (r *Reader) skip(err error) error {
 	if _, ok := errors.AsType[*table.RowError](err); !ok {
 		return err
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	unknown, isUnknown := errors.AsType[unknownState](err)
 	switch limit := r.options.SkipBad; {
+	case isUnknown && len(r.summary.Bad) >= limit:
+		if !slices.ContainsFunc(r.unknown, func(u unknownState) bool { return u.name == unknown.name }) {
+			r.unknown = append(r.unknown, unknown)
+		}
+		if len(r.unknown) < mostUnknown {
+			return nil
+		}
+		return r.Err()
 	case limit <= 0:
 		return fmt.Errorf("%w (--skip-bad N leaves out up to N bad rows)", err)
 	case len(r.summary.Bad) >= limit:
@@ -87,10 +84,24 @@ func (r *Reader) skip(err error) error {
 	return nil
 }
 
+// mostUnknown is how many unknown states end the reading. They are likely no states at all.
+const mostUnknown = 20
+
+// Err names the unknown states that have been met, and the doubts, if there are any
+// such states. What has been yielded is then of no use.
+func (r *Reader) Err() error {
+	var errs []error
+	for _, u := range r.unknown {
+		errs = append(errs, errors.New(u.Error()))
+	}
+	for i := 0; len(r.unknown) > 0 && i < len(r.summary.Notes); i++ {
+		errs = append(errs, errors.New("note: "+r.summary.Notes[i]))
+	}
+	return errors.Join(errs...)
+}
+
 // note adds a sentence to the Summary, once.
 func (r *Reader) note(text string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	if !slices.Contains(r.summary.Notes, text) {
 		r.summary.Notes = append(r.summary.Notes, text)
 	}
@@ -102,23 +113,21 @@ func (r *Reader) describe(c *cleaner) {
 	if len(m.Header) == 0 {
 		return
 	}
-	if c.states.place != nil {
+	if c.place != nil {
 		r.note("column " + message.Quote(m.Column(fieldState)) + " holds places, not order states")
 		m.Columns = slices.Clone(m.Columns)
 		m.Columns[fieldState] = -1
 	}
-	if c.named > 0 {
+	if c.named {
 		r.note("lines with no SKU go by their " + message.Quote(m.Column(fieldTitle)))
 	}
-	if !m.Has(fieldOrder) && !m.Has(fieldBuyer) && table.Fold(m.Column(fieldQuantity)) != "units" {
+	if !m.Has(fieldOrder) && !m.Has(fieldBuyer) && !m.Has(fieldEmail) && table.Fold(m.Column(fieldQuantity)) != "units" {
 		r.note("with no order or buyer column, rows are summed as they are, with no cap; --column order=HEADER names one")
 	}
-	if !m.Has(fieldQuantity) && m.Has(fieldProduct) {
+	if !m.Has(fieldQuantity) && m.Has(fieldProduct) && c.layout.numbered == nil {
 		r.note("with no quantity column, each sale is one unit; --column quantity=HEADER names one")
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	layout := Layout{Columns: m.String(), File: c.row.File, Files: 1}
+	layout := Layout{Columns: c.describe(&m), File: c.row.File, Files: 1}
 	if i := slices.IndexFunc(r.summary.Layouts, func(l Layout) bool { return l.Columns == layout.Columns }); i >= 0 {
 		known := &r.summary.Layouts[i]
 		known.File, known.Files = min(known.File, layout.File), known.Files+1

@@ -2,34 +2,37 @@ package orders
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 
 	"github.com/salesrank/salesrank/builder/internal/dates"
 	"github.com/salesrank/salesrank/internal/message"
 	"github.com/salesrank/salesrank/internal/table"
 )
 
-var timeFields = [...]int{fieldTime, fieldDate, fieldOriginalHour, fieldCancelled}
+var timeFields = [...]int{fieldTime, fieldDate, fieldOriginalHour, fieldCancelled, fieldUpdated}
 
 // readTime reads a row's time from one column or two.
 func (c *cleaner) readTime(in *table.Row) (int64, error) {
 	date, clock := in.Cells[fieldDate], in.Cells[fieldTime]
 	if len(date) == 0 && len(clock) == 0 {
+		if c.timeless {
+			return 0, nil
+		}
 		return 0, in.Errorf(-1, "the row has no time")
 	}
 	if len(clock) > 0 {
 		// On the first day of 1970 it is only a time of day, as some tools write one.
-		t, err := c.parser.Parse(clock)
+		t, err := c.parserOf(fieldTime).Parse(clock)
 		if len(date) == 0 || err == nil && t >= 2*24*3600 || errors.Is(err, dates.ErrNeedsOrder) {
 			return t, c.timeError(in, fieldTime, err)
 		}
 	}
-	t, err := c.parser.ParseSplit(date, clock)
+	t, err := c.parserOf(fieldDate).ParseSplit(date, clock)
 	if err != nil {
 		if _, dateErr := c.parser.Parse(date); dateErr == nil {
 			return 0, c.timeError(in, fieldTime, err)
@@ -41,11 +44,22 @@ func (c *cleaner) readTime(in *table.Row) (int64, error) {
 // readOptionalTime returns -1 for an empty cell.
 func (c *cleaner) readOptionalTime(in *table.Row, field int) (int64, error) {
 	cell := in.Cells[field]
-	if isNull(cell) || bytes.HasPrefix(cell, []byte("0000-00-00")) {
+	if table.IsNull(cell) || isZeroTime(cell) {
 		return -1, nil
 	}
-	t, err := c.parser.Parse(cell)
+	t, err := c.parserOf(field).Parse(cell)
 	return t, c.timeError(in, field, err)
+}
+
+// isZeroTime knows how MySQL writes that there is no time.
+func isZeroTime(cell []byte) bool { return bytes.HasPrefix(cell, []byte("0000-00-00")) }
+
+// parserOf returns the parser for a field, which reads a column such as date_created_gmt in UTC.
+func (c *cleaner) parserOf(field int) dates.Parser {
+	if c.inUTC[field] {
+		return dates.Parser{Order: c.parser.Order}
+	}
+	return c.parser
 }
 
 // timeError makes err a bad row, unless it casts doubt on the other rows too.
@@ -54,7 +68,7 @@ func (c *cleaner) timeError(in *table.Row, field int, err error) error {
 		return err
 	}
 	if this := proofIn(in); this.order != dates.Undecided && this.order != c.parser.Order {
-		if other := c.reader.order.proven(); other.order != dates.Undecided && other.order != this.order {
+		if other := c.reader.order.proof; other.order != dates.Undecided && other.order != this.order {
 			return fmt.Errorf("the input mixes two ways to write a date: %v, but %v; write them one way", other, this)
 		}
 	}
@@ -88,42 +102,20 @@ func proofIn(row *table.Row) proof {
 
 // dateOrder is decided once for the whole input, by its first proof.
 type dateOrder struct {
-	mu    sync.Mutex
 	order dates.Order
 	proof proof        // zero if the order was given
 	files []table.File // not yet searched
 }
 
-func (d *dateOrder) proven() proof {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.proof
-}
-
 func (d *dateOrder) note() string {
-	if p := d.proven(); p.order != dates.Undecided {
+	if p := d.proof; p.order != dates.Undecided {
 		return fmt.Sprintf("dates are read as %s, since %v", p.order, p)
 	}
 	return ""
 }
 
-// Survey names the whole input. It is searched, up to the first date that can be
-// read one way only, if a date such as 01/02/2024 turns up. A pipe is left out
-// unless it has been through table.Spool.
-func (r *Reader) Survey(files []table.File) {
-	r.order.mu.Lock()
-	defer r.order.mu.Unlock()
-	for _, file := range files {
-		if file.Size > 0 {
-			r.order.files = append(r.order.files, file)
-		}
-	}
-}
-
 // DateOrder returns the order that was given, or that the input has shown so far.
 func (r *Reader) DateOrder() dates.Order {
-	r.order.mu.Lock()
-	defer r.order.mu.Unlock()
 	return r.order.order
 }
 
@@ -133,16 +125,14 @@ func (r *Reader) SetDateOrder(order dates.Order) { r.order.order = order }
 // decideDateOrder gives the parser an order, which row needs.
 func (c *cleaner) decideDateOrder(ctx context.Context, row *table.Row) (err error) {
 	d := &c.reader.order
-	d.mu.Lock()
-	defer d.mu.Unlock()
 	if d.order == dates.Undecided {
 		if d.proof, err = c.findProof(ctx, row); err != nil {
 			return err
 		}
 		d.order = d.proof.order
 	}
-	if d.order != dates.Undecided {
-		c.parser.Order = d.order
+	if order := cmp.Or(d.order, c.dateOrder); order != dates.Undecided {
+		c.parser.Order = order
 		return nil
 	}
 	field := timeFields[slices.IndexFunc(timeFields[:], func(field int) bool {

@@ -24,7 +24,7 @@ type planCategory struct {
 // tree returns the categories that exist whatever sells and, for each one that
 // the catalogue names, the lists that its members are in.
 func (j *Job) tree() (categories []planCategory, listsOf [][]int32, err error) {
-	t, err := catalog.LoadTree(j.Categories, j.Encoding)
+	t, err := j.Catalog.Tree(j.Categories, j.Encoding)
 	if err != nil {
 		return nil, nil, err
 	}

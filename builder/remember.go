@@ -1,0 +1,55 @@
+package builder
+
+import (
+	"encoding/json"
+	"net/url"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/salesrank/salesrank/builder/internal/database"
+	"github.com/salesrank/salesrank/internal/table"
+)
+
+// remembered returns what a ledger keeps of a run's options, for [Explain]. It holds no
+// password.
+func (o RankOptions) remembered() json.RawMessage {
+	absolute := func(path string) string {
+		if abs, err := filepath.Abs(path); err == nil && path != "" && path != table.Stdin && !strings.Contains(path, "://") {
+			return abs
+		} else if database.IsAddress(path) {
+			u, _ := url.Parse(database.Name(path))
+			if given, err := url.Parse(path); err == nil && given.User != nil && u != nil {
+				u.User = url.User(given.User.Username())
+				return u.String()
+			}
+			return database.Name(path)
+		}
+		return path
+	}
+	o.Catalog, o.Categories = slices.Clone(o.Catalog), absolute(o.Categories)
+	for i := range o.Catalog {
+		o.Catalog[i] = absolute(o.Catalog[i])
+	}
+	o.AsOf, o.State, o.Queries, o.SkipBad = time.Time{}, "", nil, 0
+	text, _ := json.Marshal(o) // it holds nothing that JSON cannot
+	return text
+}
+
+// orAsRemembered fills in the options that are not set.
+func (o RankOptions) orAsRemembered(remembered json.RawMessage) RankOptions {
+	var last RankOptions
+	_ = json.Unmarshal(remembered, &last) // a ledger of format 1 remembers none
+	if len(o.Catalog) > 0 {
+		last.CatalogQueries, last.CatalogColumns = nil, nil
+	}
+	now, then := reflect.ValueOf(&o).Elem(), reflect.ValueOf(last)
+	for i := range now.NumField() {
+		if now.Field(i).IsZero() {
+			now.Field(i).Set(then.Field(i))
+		}
+	}
+	return o
+}
