@@ -120,3 +120,24 @@ func BenchmarkFold(b *testing.B) {
 		b.ReportMetric(float64(old.ledgerBytes())/float64(rows*30*24), "bytes/row")
 	}
 }
+
+// BenchmarkJoin ranks orders whose headers and lines are two tables, at two sizes.
+func BenchmarkJoin(b *testing.B) {
+	for _, size := range []int{200_000, 2_000_000} {
+		b.Run(fmt.Sprint(size, " orders"), func(b *testing.B) {
+			s := newShop(b)
+			headers, lines := []byte("id,customer_id,status,created_at\n"), []byte("id,order_id,sku,quantity\n")
+			for i := range size {
+				headers = fmt.Appendf(headers, "%d,%d,paid,%s\n", i, i*7%size/3, at(float64(i%600)))
+				lines = fmt.Appendf(lines, "%d,%d,B0%d,1\n", i, i*7919%size, i*31%(size/5))
+			}
+			s.append("orders/orders.csv", string(headers))
+			s.append("orders/items.csv", string(lines))
+			for b.Loop() {
+				_, err := Rank(b.Context(), io.Discard, s.Orders, RankOptions{})
+				s.must(err)
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*size), "ns/order")
+		})
+	}
+}

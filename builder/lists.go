@@ -34,6 +34,10 @@ type Options struct {
 	// Renumber keeps each product's best row in a list, breaks ties by id and
 	// closes holes. Without it those are errors.
 	Renumber bool
+	// KeepRanks takes lists that hold only some ranks, so that #783 stays #783.
+	KeepRanks bool
+	// SkipBad is how many bad rows may be left out.
+	SkipBad int
 	// Titles stores the products' titles.
 	Titles bool
 	// OmitSales stores no scores or units.
@@ -107,6 +111,6 @@ func (o Options) internal() lists.Options {
 	return lists.Options{
 		Name: o.Name, AsOf: o.AsOf, Previous: o.Previous, Categories: o.Categories, Columns: o.Columns,
 		Renumber: o.Renumber, Titles: o.Titles, OmitSales: o.OmitSales, Memory: o.Memory, Scratch: o.Scratch,
-		Encoding: o.Encoding, Progress: o.Progress,
+		KeepRanks: o.KeepRanks, SkipBad: o.SkipBad, Encoding: o.Encoding, Progress: o.Progress,
 	}
 }

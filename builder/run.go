@@ -126,6 +126,9 @@ func (r *run) read(ctx context.Context) error {
 	s.Input, s.Sources, s.Released, s.Notes = job.Feed.Reader.Summary(), job.Feed.Report, job.Released, job.Notes
 	s.Input.Rows -= s.Sources.Passed
 	s.Rows, s.Amounts = account.Close(r.scale.First)
+	if joined := s.Rows[count.Counted] + s.Rows[count.Outside] + s.Rows[count.Retracted] + s.Rows[count.Unpaid]; r.State == "" && s.Rows[count.Unjoined] > 0 && joined == 0 && s.Rows[count.Waiting] == 0 {
+		return fmt.Errorf("no line's order is among the order headers (%v); name the columns that agree with --column order=HEADER", s.Input.Layouts)
+	}
 	s.Disputed, s.Lacking, s.Future, s.BuyerCap = account.Disputed, account.Lacking, job.Batch.Future, r.buyerCap
 	return nil
 }

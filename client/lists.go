@@ -61,10 +61,14 @@ func (s *Snapshot) Around(category, product string, n int) ([]Row, error) {
 		return nil, err
 	}
 	v, err := s.view(category)
-	if err != nil || !v.shows(badge.Rank) {
+	var place int
+	if err == nil {
+		err = s.mapping.Read(func(f *rankfile.File) error { place = f.PlaceOf(v.list, badge.Rank); return nil })
+	}
+	if err != nil || !v.shows(place) {
 		return nil, err
 	}
-	before := v.countTo(badge.Rank) - 1
+	before := v.countTo(place) - 1
 	first := max(before-n, 0)
 	return s.appendRows(nil, v.list, v.appendRanks(nil, first, before-first+1+min(n, v.total)))
 }

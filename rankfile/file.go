@@ -1,6 +1,7 @@
 package rankfile
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 
@@ -29,6 +30,7 @@ type File struct {
 	forms       []byte   // by list
 	lists       []uint64 // where each starts
 	keys, units column
+	shown       []span // by list; nil unless the lists are partial
 }
 
 // Open reads a file's header and categories, at a cost that does not grow with
@@ -59,7 +61,7 @@ func Open(data []byte) (*File, error) {
 	if err := f.openIndex(); err != nil {
 		return nil, err
 	}
-	if err := f.openLists(); err != nil {
+	if err := cmp.Or(f.openLists(), f.openShown()); err != nil {
 		return nil, err
 	}
 	if f.keys, err = f.openColumn(tagKeys); err != nil {

@@ -19,13 +19,14 @@ import (
 //	directory  for each section: tag, CRC32C u32, size u64
 //	trailer    sections u32, SHA-256 of all before it, CRC32C of the frame, end mark
 const (
-	magic       = "SALESRNK"
-	endMark     = "KNRS"
-	format      = 1
-	leadSize    = len(magic) + 4 + 8
-	entrySize   = 4 + 4 + 8
-	trailerSize = 4 + sha256.Size + 4 + len(endMark)
-	maxSections = 256
+	magic         = "SALESRNK"
+	endMark       = "KNRS"
+	format        = 1
+	partialFormat = 2 // only a file of partial lists has it
+	leadSize      = len(magic) + 4 + 8
+	entrySize     = 4 + 4 + 8
+	trailerSize   = 4 + sha256.Size + 4 + len(endMark)
+	maxSections   = 256
 )
 
 // Section tags, in the order in which they are written.
@@ -33,6 +34,7 @@ const (
 	tagHeader     = "head"
 	tagCategories = "cats"
 	tagSizes      = "size"
+	tagShown      = "rank"
 	tagRecords    = "recs"
 	tagShards     = "shrd"
 	tagPositions  = "posn"
@@ -45,7 +47,7 @@ const (
 var sectionNames = map[string]string{
 	tagHeader: "header", tagCategories: "categories", tagSizes: "list sizes", tagRecords: "product records",
 	tagShards: "shard table", tagPositions: "positions", tagLists: "lists", tagKeys: "scores", tagUnits: "units",
-	tagMovers: "movers",
+	tagMovers: "movers", tagShown: "shown ranks",
 }
 
 func sectionName(tag string) string {
@@ -77,6 +79,7 @@ type section struct {
 // frame is a file cut into sections.
 type frame struct {
 	data     []byte
+	format   uint32
 	sections []section
 	edition  uint64 // stands for the header, categories and sizes
 	sum      digest
@@ -90,8 +93,10 @@ func readFrame(data []byte) (frame, error) {
 	if !bytes.HasPrefix(data, []byte(magic)) {
 		return f, corrupt("it does not start with %q, so it is not a rankfile", magic)
 	}
-	if len(data) >= leadSize && le.Uint32(data[len(magic):]) != format {
-		return f, corrupt("it claims format %d and this program reads format %d; upgrade salesrank", le.Uint32(data[len(magic):]), format)
+	if len(data) >= leadSize {
+		if f.format = le.Uint32(data[len(magic):]); f.format != format && f.format != partialFormat {
+			return f, corrupt("it claims format %d and this program reads up to format %d; upgrade salesrank", f.format, partialFormat)
+		}
 	}
 	if len(data) < leadSize+trailerSize || !bytes.HasSuffix(data, []byte(endMark)) {
 		return f, corrupt("its end is missing after %d bytes; copy it again", len(data))
@@ -183,7 +188,7 @@ type frameWriter struct {
 	size      uint64
 }
 
-func newFrameWriter(w io.Writer, edition uint64) *frameWriter {
+func newFrameWriter(w io.Writer, format uint32, edition uint64) *frameWriter {
 	f := &frameWriter{w: w, sum: sha256.New()}
 	f.lead = le.AppendUint64(le.AppendUint32([]byte(magic), format), edition)
 	f.emit(f.lead)

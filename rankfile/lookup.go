@@ -65,6 +65,8 @@ func (f *File) appendBadges(dst []Badge, body span, room []Place) ([]Badge, erro
 	places, _, err := f.appendPlaces(room, body)
 	if err != nil {
 		return dst, err
+	} else if f.shown != nil {
+		return f.appendPartialBadges(dst, places)
 	}
 	sortForBadges(places, f.overall)
 	all := slices.Grow(dst, len(places))[:len(dst)+len(places)]

@@ -38,7 +38,7 @@ func ApplyPatch(w io.Writer, base *File, patch []byte) (version string, err erro
 		return "", badPatch("asks for more shards than rows")
 	}
 
-	out := newFrameWriter(w, editionOf(encodedHeader, categories, sizes))
+	out := newFrameWriter(w, format, editionOf(encodedHeader, categories, sizes))
 	for _, part := range p.parts {
 		switch {
 		case part.from != fromMovement:

@@ -26,7 +26,7 @@ func MakePatch(w io.Writer, base, target *File) error {
 	switch old, h := base.header, target.header; {
 	case old.Name != h.Name || old.Rules != h.Rules:
 		return fmt.Errorf("%w: the versions are of different rankings, or follow different rules", ErrNoPatch)
-	case !base.sharesOneOrder() || !target.sharesOneOrder():
+	case base.shown != nil || target.shown != nil || !base.sharesOneOrder() || !target.sharesOneOrder():
 		return fmt.Errorf("%w: the lists do not all follow one overall list", ErrNoPatch)
 	case h.Previous != "" && h.Previous != base.version:
 		return fmt.Errorf("%w: the previous ranks are those of %s, not of %s", ErrNoPatch, h.Previous, base.version)

@@ -76,7 +76,7 @@ func (f *File) readRows(rows []Row, list uint32, ranks []int, scratch *Product) 
 		f.raw.FetchLines(min(f.offsetAt(uint64(position)), f.records.end), 2)
 	}
 	for i, position := range positions {
-		rows[i] = Row{Rank: ranks[i]}
+		rows[i] = Row{Rank: f.ShownRank(int(list), ranks[i])}
 		if err := f.readSales(&rows[i], uint64(position)); err != nil {
 			return err
 		}

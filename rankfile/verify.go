@@ -1,6 +1,7 @@
 package rankfile
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"slices"
@@ -11,7 +12,7 @@ import (
 // times over, in constant memory. Use it where a file is made or published;
 // [File.Check] is enough for one that was only copied.
 func (f *File) Verify() error {
-	if err := f.Check(); err != nil {
+	if err := cmp.Or(f.Check(), f.verifyShown()); err != nil {
 		return err
 	}
 	if sha256.Sum256(f.data[:f.sumAt()]) != f.sum {

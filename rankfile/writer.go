@@ -55,6 +55,11 @@ func (t *tree) placeError(list uint32, rank uint64, problem string) error {
 
 // NewWriter starts a file. The categories are sorted by ID, and their sizes are exact.
 func NewWriter(w io.Writer, h Header, categories []Category) (*Writer, error) {
+	return newWriter(w, h, categories, nil)
+}
+
+// newWriter takes the section of shown ranks, if there is to be one.
+func newWriter(w io.Writer, h Header, categories []Category, shown []byte) (*Writer, error) {
 	header, err := encodeHeader(h)
 	if err != nil {
 		return nil, err
@@ -67,10 +72,17 @@ func NewWriter(w io.Writer, h Header, categories []Category) (*Writer, error) {
 	if len(encoded) > maxTreeBytes {
 		return nil, fmt.Errorf("the categories' ids, names and paths take %d bytes; the limit is %d", len(encoded), maxTreeBytes)
 	}
-	out := newFrameWriter(w, editionOf(header, encoded, sizes))
+	kind := uint32(format)
+	if shown != nil {
+		kind = partialFormat
+	}
+	out := newFrameWriter(w, kind, editionOf(header, encoded, sizes))
 	out.section(tagHeader, header)
 	out.section(tagCategories, encoded)
 	out.section(tagSizes, sizes)
+	if shown != nil {
+		out.section(tagShown, shown)
+	}
 	writer := &Writer{
 		out: out, workers: 1, header: h, tree: t, members: newMembers(t), largeUnits: map[uint32]uint64{},
 		index: newIndexWriter(out, t, layoutFor(t.rows), h),

@@ -21,10 +21,11 @@ func init() { commands = append(commands, newBuildCommand) }
 
 func newBuildCommand() *cobra.Command {
 	var (
-		shared   buildFlags
-		renumber bool
-		budget   = byteSize(2e9)
-		scratch  string
+		shared              buildFlags
+		renumber, keepRanks bool
+		skipBad             int
+		budget              = byteSize(2e9)
+		scratch             string
 	)
 	cmd := &cobra.Command{
 		Use:     "build LISTS... --out FILE",
@@ -32,7 +33,7 @@ func newBuildCommand() *cobra.Command {
 		Short:   "Make a rankfile from sorted lists",
 		Long: `Make a rankfile from lists that Spark, SQL or anything else has sorted.
 
-LISTS are files, directories or - for standard input: CSV, TSV, JSON Lines,
+LISTS are files, directories, s3:// prefixes or -: CSV, TSV, JSON Lines,
 Parquet or .xlsx, perhaps in gzip or zstd. They have the columns category and
 product, with rank, score or both; optionally units, category_name, title, and
 an exact key in place of the score. With neither rank nor score, row order is
@@ -49,7 +50,7 @@ current hour.`,
 			progress := startProgress(cmd.ErrOrStderr())
 			opts := builder.Options{
 				Name: shared.name, AsOf: shared.at.Time, Categories: shared.categories, Columns: map[string]string{}, Encoding: shared.encoding,
-				Renumber: renumber, Titles: shared.titles, OmitSales: shared.omitSales,
+				Renumber: renumber, KeepRanks: keepRanks, SkipBad: skipBad, Titles: shared.titles, OmitSales: shared.omitSales,
 				Memory: int64(budget), Scratch: cmp.Or(scratch, filepath.Dir(shared.out)),
 				Progress: progress.update, Report: func(s *builder.Summary) { summary = s },
 			}
@@ -70,6 +71,8 @@ current hour.`,
 	shared.register(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&renumber, "renumber", false, "keep each product's best row, break ties by id and close holes")
+	flags.BoolVar(&keepRanks, "keep-ranks", false, "take lists that hold only some ranks, so that #783 stays #783")
+	flags.IntVar(&skipBad, "skip-bad", 0, "leave out up to `N` bad rows, and list them")
 	flags.Var(&budget, "memory", "memory to use; rows that do not fit go to a scratch file")
 	flags.StringVar(&scratch, "scratch", "", "the folder for that file (default: that of --out)")
 	return cmd

@@ -2,6 +2,7 @@ package rankwriter
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/salesrank/salesrank/rankfile"
 )
@@ -9,8 +10,9 @@ import (
 // past compares products with the previous version.
 type past struct {
 	file     *rankfile.File
-	oldList  []int32   // by list: its number in file, or -1
-	contests []contest // by list
+	oldList  []int32    // by list: its number in file, or -1
+	contests []contest  // by list
+	shown    [][]uint32 // as in File
 }
 
 func newPast(previous *rankfile.File, categories []rankfile.Category) *past {
@@ -28,6 +30,15 @@ func (p *past) movers() []rankfile.Movers {
 	movers := make([]rankfile.Movers, len(p.contests))
 	for list := range movers {
 		movers[list] = p.contests[list].result()
+		if p.shown == nil {
+			continue
+		}
+		for _, ranks := range [][]int{movers[list].Climbers, movers[list].Entries} {
+			for i, rank := range ranks {
+				place, _ := slices.BinarySearch(p.shown[list], uint32(rank))
+				ranks[i] = place + 1
+			}
+		}
 	}
 	return movers
 }
@@ -51,7 +62,7 @@ func (r *pastReader) complete(p *rankfile.Product) error {
 		return fmt.Errorf("the previous version %s: %w", r.file.Version(), err)
 	}
 	for _, place := range old {
-		r.oldRank[place.List] = place.Rank
+		r.oldRank[place.List] = uint32(r.file.ShownRank(int(place.List), int(place.Rank)))
 	}
 	for i := range p.Places {
 		place := &p.Places[i]
@@ -62,8 +73,12 @@ func (r *pastReader) complete(p *rankfile.Product) error {
 		if list := r.oldList[place.List]; list >= 0 {
 			place.Previous = r.oldRank[list]
 		}
-		if place.Previous == 0 || place.Rank < place.Previous {
-			r.contests[place.List].enter(*place)
+		shown := *place
+		if r.shown != nil {
+			shown.Rank = r.shown[place.List][place.Rank-1]
+		}
+		if shown.Previous == 0 || shown.Rank < shown.Previous {
+			r.contests[place.List].enter(shown)
 		}
 	}
 	for _, place := range old {

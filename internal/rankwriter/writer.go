@@ -19,6 +19,8 @@ func Workers(cores int) int { return min(cores+2, 8) }
 type File struct {
 	Header     rankfile.Header
 	Categories []rankfile.Category
+	// Shown, if not nil, holds the ranks that each list shows, as for rankfile.NewPartialWriter.
+	Shown [][]uint32
 	// Previous, if not nil, gives the file previous ranks and movers.
 	Previous *rankfile.File
 }
@@ -37,6 +39,9 @@ func (f File) newWriter(w io.Writer) (*rankfile.Writer, error) {
 			return nil, err
 		}
 		f.Header.Previous = f.Previous.Version()
+	}
+	if f.Shown != nil {
+		return rankfile.NewPartialWriter(w, f.Header, f.Categories, f.Shown)
 	}
 	return rankfile.NewWriter(w, f.Header, f.Categories)
 }
@@ -80,6 +85,7 @@ func (f File) WriteParts(ctx context.Context, w io.Writer, workers, parts int, f
 		return writer.Finish(nil)
 	}
 	past := newPast(f.Previous, f.Categories)
+	past.shown = f.Shown
 	readers := make([]*pastReader, workers)
 	for i := range readers {
 		readers[i] = past.newReader()

@@ -99,7 +99,7 @@ func (b *build) explainRanks(ctx context.Context, node category.Node) error {
 			return fmt.Errorf("%s missing from %s, %s; %s", hole, category, between, b.describeLookalikes(pair))
 		}
 	}
-	return fmt.Errorf("%s missing from %s, %s; if no file or partition was lost, --renumber closes holes", hole, category, between)
+	return fmt.Errorf("%s missing from %s, %s; if no file or partition was lost, --renumber closes holes, or --keep-ranks keeps them", hole, category, between)
 }
 
 // eachRowOf visits a list's rows, one at a time.

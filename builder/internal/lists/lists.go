@@ -18,6 +18,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/salesrank/salesrank/builder/internal/records"
@@ -43,6 +44,8 @@ type Options struct {
 	Columns    map[string]string
 	Encoding   string
 	Renumber   bool
+	KeepRanks  bool
+	SkipBad    int
 	Titles     bool
 	OmitSales  bool
 	Memory     int64  // bytes; what does not fit goes to a file in Scratch
@@ -57,19 +60,23 @@ func (o *Options) Check() error {
 	if o.Memory != 0 && o.Memory < MinMemory {
 		return fmt.Errorf("--memory is %d bytes; give at least %dMB", o.Memory, MinMemory/1_000_000)
 	}
+	if o.SkipBad < 0 {
+		return fmt.Errorf("--skip-bad %d: want a number of rows", o.SkipBad)
+	}
 	return cmp.Or(table.CheckEncoding(o.Encoding), table.CheckColumns(o.Columns, o.schema()))
 }
 
 // build is the state of one call of Build.
 type build struct {
 	Options
-	summary Summary
-	workers int
-	budget  *records.Budget
-	files   []table.File
-	tree    *category.Tree
-	lists   []list // by category.Node
-	rows    *records.Partitions
+	summary  Summary
+	workers  int
+	budget   *records.Budget
+	files    []table.File
+	tree     *category.Tree
+	lists    []list // by category.Node
+	rows     *records.Partitions
+	skipping sync.Mutex // guards summary.Bad
 
 	categories []rankfile.Category
 	listOf     []uint32 // by category.Node: the index in categories
@@ -84,6 +91,9 @@ func Build(ctx context.Context, w io.Writer, paths []string, opts Options) (Summ
 	b := newBuild(opts)
 	defer func() { b.rows.Close() }()
 	err := b.run(ctx, w, paths)
+	slices.SortFunc(b.summary.Bad, func(x, y *table.RowError) int {
+		return cmp.Or(cmp.Compare(x.File, y.File), cmp.Compare(x.Line, y.Line))
+	})
 	b.summary.Spilled = b.budget.Spilled()
 	return b.summary, err
 }
@@ -131,7 +141,7 @@ func (b *build) run(ctx context.Context, w io.Writer, paths []string) (err error
 	if seen&hasScore != 0 {
 		file.Header.Divisor = 1 // it divides keys only
 	}
-	if b.Renumber || slices.ContainsFunc(b.lists, func(l list) bool { return l.size > 0 && l.order != byRank }) {
+	if b.Renumber || b.KeepRanks || slices.ContainsFunc(b.lists, func(l list) bool { return l.size > 0 && l.order != byRank }) {
 		if err := b.number(ctx); err != nil {
 			return err
 		}
@@ -142,6 +152,7 @@ func (b *build) run(ctx context.Context, w io.Writer, paths []string) (err error
 			return b.explainRanks(ctx, category.Node(node))
 		}
 	}
+	file.Shown = b.shownRanks()
 	if err := b.makeRoom(); err != nil {
 		return err
 	}

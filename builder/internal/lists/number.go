@@ -27,9 +27,9 @@ func (b *build) number(ctx context.Context) error {
 		b.lists[i].size, b.lists[i].lastRank = 0, 0
 	}
 	var (
-		out  = &rowWriter{Writer: b.rows.NewWriter()}
-		r    row
-		kept int64
+		out     = &rowWriter{Writer: b.rows.NewWriter()}
+		r, last row
+		kept    int64
 	)
 	err := sorted.merge(func(record []byte) error {
 		r.decode(record)
@@ -37,7 +37,12 @@ func (b *build) number(ctx context.Context) error {
 		if l.size++; l.size > rankfile.MaxProducts {
 			return fmt.Errorf("%s has more than the limit of %d products", message.Quote(b.tree.ID(r.node)), rankfile.MaxProducts)
 		}
-		if b.Renumber || l.order != byRank {
+		if b.KeepRanks && l.order == byRank {
+			if err := b.keepRank(l, &r, &last); err != nil {
+				return err
+			}
+		}
+		if b.Renumber || b.KeepRanks || l.order != byRank {
 			r.rank = l.size
 		}
 		l.lastRank = max(l.lastRank, r.rank)
@@ -53,6 +58,37 @@ func (b *build) number(ctx context.Context) error {
 	}
 	b.summary.Dropped = b.summary.Rows - kept
 	return out.Flush()
+}
+
+// keepRank notes the rank that a list's next row shows. With Renumber, a rank that is
+// taken gives way to the next free one. Last is the row before, which it replaces.
+func (b *build) keepRank(l *list, r, last *row) error {
+	shown := uint32(r.rank)
+	if n := len(l.shown); n > 0 && shown <= l.shown[n-1] {
+		if shown = l.shown[n-1] + 1; !b.Renumber {
+			return fmt.Errorf("rank %d in %s is given to both %s and %s; --renumber keeps each product's best row, and moves a tied product down",
+				r.rank, message.Quote(b.tree.ID(r.node)), b.describe(*last), b.describe(*r))
+		}
+	}
+	l.shown, last.product, last.origin = append(l.shown, shown), append(last.product[:0], r.product...), r.origin
+	return nil
+}
+
+// shownRanks returns nil unless some list has a hole to keep.
+func (b *build) shownRanks() [][]uint32 {
+	if !slices.ContainsFunc(b.lists, func(l list) bool { return len(l.shown) > 0 && uint64(l.shown[len(l.shown)-1]) != l.size }) {
+		return nil
+	}
+	shown := make([][]uint32, len(b.categories))
+	for node, l := range b.lists {
+		for rank := len(l.shown) + 1; rank <= int(l.size); rank++ { // a list that came with no ranks
+			l.shown = append(l.shown, uint32(rank))
+		}
+		if l.size > 0 {
+			shown[b.listOf[node]] = l.shown
+		}
+	}
+	return shown
 }
 
 func (b *build) sortRows(ctx context.Context, sorted *sorter) error {

@@ -75,8 +75,9 @@ type list struct {
 	size     uint64
 	lastRank uint64
 	order    order
-	file     uint32 // one that has rows of it
-	name     string // as last seen in a row
+	file     uint32   // one that has rows of it
+	name     string   // as last seen in a row
+	shown    []uint32 // with KeepRanks, the rank that each place shows
 }
 
 // reader parses rows into the partitions on one goroutine.
@@ -163,15 +164,18 @@ func (r *reader) readBlock(block *table.Block) error {
 	}
 	for {
 		in, err := block.Next()
+		var out row
+		if err == nil {
+			out.origin = origin{one.file, uint64(in.Line)}
+			err = r.parse(in, &out, one.order)
+		}
 		if err != nil {
 			if errors.Is(err, io.EOF) {
 				return nil
+			} else if err := r.skip(err); err != nil {
+				return err
 			}
-			return err
-		}
-		out := row{origin: origin{one.file, uint64(in.Line)}}
-		if err := r.parse(in, &out, one.order); err != nil {
-			return err
+			continue
 		}
 		one.lastRank = out.rank
 		if err := r.count(&r.lists, out.node, one); err != nil {
@@ -187,6 +191,21 @@ func (r *reader) readBlock(block *table.Block) error {
 		}
 		r.seen |= out.has
 	}
+}
+
+// skip returns nil if err is a bad row that may be left out.
+func (b *build) skip(err error) error {
+	bad, ok := errors.AsType[*table.RowError](err)
+	if !ok || b.SkipBad == 0 {
+		return err
+	}
+	b.skipping.Lock()
+	defer b.skipping.Unlock()
+	if len(b.summary.Bad) == b.SkipBad {
+		return fmt.Errorf("%w (that is more bad rows than --skip-bad %d allows)", err, b.SkipBad)
+	}
+	b.summary.Bad = append(b.summary.Bad, bad)
+	return nil
 }
 
 func (r *reader) parse(in *table.Row, out *row, order order) (err error) {
@@ -271,9 +290,9 @@ func (r *reader) rank(in *table.Row) (uint64, error) {
 		return 0, err
 	case rank < 0:
 		return 0, in.Errorf(fieldRank, "ranks count from 1")
-	case rank == 0 && !r.Renumber:
+	case rank == 0 && (!r.Renumber || r.KeepRanks):
 		return 0, in.Errorf(fieldRank, "ranks count from 1; --renumber makes them")
-	case rank > rankfile.MaxProducts && !r.Renumber:
+	case rank > rankfile.MaxProducts && (!r.Renumber || r.KeepRanks):
 		return 0, in.Errorf(fieldRank, "the limit is %d products; --renumber closes holes", rankfile.MaxProducts)
 	default:
 		return uint64(rank), nil

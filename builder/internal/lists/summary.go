@@ -6,6 +6,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/salesrank/salesrank/internal/message"
+	"github.com/salesrank/salesrank/internal/table"
 )
 
 // Summary says what a build read and wrote.
@@ -17,9 +18,10 @@ type Summary struct {
 	Files    int
 	Rows     int64 // read
 	Products int64
-	Lists    int   // that have a product
-	Dropped  int64 // rows that Renumber left out
-	Unscored int64 // products whose scores or units differ between their rows
+	Lists    int               // that have a product
+	Dropped  int64             // rows that Renumber left out
+	Unscored int64             // products whose scores or units differ between their rows
+	Bad      []*table.RowError // the rows that were skipped
 	Warnings []string
 	Spilled  int64 // bytes written to scratch files
 }
@@ -36,6 +38,9 @@ func (s *Summary) String() string {
 	}
 	if s.Spilled > 0 {
 		l.Addf("  scratch: %s", humanize.Bytes(uint64(s.Spilled)))
+	}
+	for _, err := range s.Bad {
+		l.Addf("  skipped: %v", err)
 	}
 	if s.Dropped > 0 {
 		l.Addf("Dropped %s for a better one of the same product and list.", message.Count(s.Dropped, "row"))

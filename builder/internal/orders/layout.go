@@ -267,7 +267,7 @@ var idHeaders = []string{"id", "entity id"}
 
 // chooseHeaderID returns the column of a table of headers that its lines refer to.
 func (c *chooser) chooseHeaderID() int {
-	candidates := c.FindAll(slices.Concat([]string{"order", "order id"}, idHeaders, fields[fieldOrder].Headers, moreHeaders[fieldOrder], []string{"number"})...)
+	candidates := c.FindAll(slices.Concat([]string{"order", "order id", "id order"}, idHeaders, fields[fieldOrder].Headers, moreHeaders[fieldOrder], []string{"number"})...)
 	if known := c.Find(c.known["order"]); slices.Contains(candidates, known) {
 		return known
 	} else if len(candidates) == 0 {

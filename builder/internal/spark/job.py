@@ -20,6 +20,7 @@ from dataclasses import asdict, dataclass
 from datetime import datetime, timezone
 from functools import cached_property, reduce
 from typing import Any
+from urllib.parse import quote
 
 from pyspark.sql import Column, DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
@@ -38,6 +39,20 @@ NEVER = 1 << 40  # an hour after all others
 
 class Refusal(Exception):
     """A fault that the user can mend, and that needs no stack trace."""
+
+
+# The headers that each field of counted units goes by, in a file or as a name=value folder.
+NAMES = {
+    "product": ["product id", "product", "sku"],
+    "hour": ["hour"],
+    "units": ["units"],
+    "original_hour": ["original hour"],
+    "category": ["category"],
+}
+
+
+def fold(header: str) -> str:
+    return re.sub(r"[\W_]", "", header.lower())
 
 
 def say(message: str) -> None:
@@ -82,6 +97,11 @@ class Storage:
         entries = {status.getPath().getName(): status for status in fs.listStatus(path)}
         if "_temporary" in entries and "_SUCCESS" not in entries:
             raise Refusal(f"{name} has _temporary and no _SUCCESS: the job that writes it has not finished")
+        if "_delta_log" in entries or ".hoodie" in entries:
+            raise Refusal(
+                f"{name} is a Delta Lake or Hudi table, whose folder also keeps rows that were replaced or deleted; "
+                "export the table as plain Parquet"
+            )
         for entry, status in sorted(entries.items()):
             if re.search(r"^[._]|^readme|\.(md|crc|tmp|part)$", entry, re.IGNORECASE):
                 continue
@@ -170,6 +190,10 @@ class Part:
 
     def identity(self) -> tuple[str, int, int]:
         return self.path, self.size, self.modified
+
+    def folders(self) -> list[tuple[str, str]]:
+        """Returns the name=value folders above the file."""
+        return re.findall("/([^/=]+)=([^/]*)(?=/)", self.path)
 
 
 @dataclass
@@ -313,14 +337,25 @@ class Job:
         """Returns the rows of files: each lands in one hour, and counts once another is over."""
         reader = self.reader().option("mergeSchema", "true").option("recursiveFileLookup", "true")
         table = reader.parquet(*[part.path for part in parts])
-        headers = {re.sub(r"[\W_]", "", name.lower()): name for name in table.columns}
-        if "order" in headers or "buyer" in headers or "state" in headers:
+        headers = {fold(name): name for name in table.columns}
+        folders = {fold(name): name for part in parts for name, _ in part.folders()}
+        if {"order", "buyer", "state"} & (headers.keys() | folders.keys()):
             raise Refusal(f"{parts[0].path} holds orders; make counted units of them with salesrank count")
+        file = F.col("_metadata.file_path")
+
+        def in_folder(name: str) -> Column:
+            """Returns the value of the innermost name=value folder. Hive escapes it, and so does a URI."""
+            text = F.regexp_extract(file, f".*/{re.escape(quote(name))}=([^/]*)/", 1)
+            for _ in range(2):
+                text = F.url_decode(F.replace(text, F.lit("+"), F.lit("%2B")))
+            return F.when(~text.isin("", "__HIVE_DEFAULT_PARTITION__"), text)
 
         def column(field: str, otherwise: Column | None = None) -> Column:
-            name = headers.get(re.sub(r"[\W_]", "", self.plan["columns"].get(field, field).lower()))
-            if name is not None:
-                return F.col("`" + name.replace("`", "``") + "`")
+            names = [fold(name) for name in ([self.plan["columns"][field]] if field in self.plan["columns"] else NAMES[field])]
+            if own := next((headers[name] for name in names if name in headers), None):
+                return F.col("`" + own.replace("`", "``") + "`")
+            if folder := next((folders[name] for name in names if name in folders), None):
+                return in_folder(folder)
             if otherwise is None or self.plan["columns"].get(field):
                 raise Refusal(f"there is no {field} column among {table.columns}; name it with --column {field}=HEADER")
             return otherwise
@@ -328,9 +363,11 @@ class Job:
         def hour(value: Column) -> Column:
             return F.floor(F.unix_seconds(value.try_cast("timestamp")) / 3600)
 
-        file = F.col("_metadata.file_path")
-        folder = F.url_decode(F.url_decode(F.regexp_extract(file, "/hour=([0-9]{4}-[^/]*)/", 1)))
-        own = hour(column("hour", folder if all("/hour=" in part.path for part in parts) else None))
+        if "hour" in headers or self.plan["columns"].get("hour") or not {"date", "day"} & folders.keys():
+            own = hour(column("hour"))
+        else:  # date=2026-12-25/hour=21, or a date alone for its midnight
+            day, clock = in_folder(folders.get("date") or folders["day"]), column("hour", F.lit("0"))
+            own = hour(F.when(clock.rlike("^[0-9]{1,2}$"), F.concat(day, F.lit(" "), clock, F.lit(":00"))).otherwise(clock))
         original, units = column("original_hour", F.lit(None)), column("units")
         lands = F.when(original.isNull(), own).otherwise(hour(original))
         return table.select(
@@ -369,7 +406,7 @@ class Job:
             part.categorised = categorised
 
     def copies(self, fresh: list[Part], parts: list[Part]) -> set[str]:
-        """Returns the new files that have the bytes of another, under the same hour= folder if any."""
+        """Returns the new files that have the bytes of another, under folders that give the same fields."""
         new, sizes = {part.path for part in fresh}, Counter(part.size for part in parts)
         doubtful = {part.size for part in fresh if sizes[part.size] > 1 and part.size < 2**31}
         paths = [part.path for part in parts if part.size in doubtful and (part.path in new or part.last >= 0)]
@@ -378,9 +415,11 @@ class Job:
         files = self.reader().format("binaryFile").option("recursiveFileLookup", "true").load(paths)
         rows = files.select("_metadata.file_path", F.sha2("content", 256)).collect()
         hashes = {self.storage.canonical(uri): digest for uri, digest in rows}
+        fields = {fold(name) for names in (*NAMES.values(), self.plan["columns"].values(), ["date", "day"]) for name in names}
         originals: dict[tuple[str, ...], str] = {}
         for path in sorted(hashes, key=lambda path: (path in new, path)):
-            originals.setdefault((hashes[path], *re.findall("/hour=[^/]*", path)), path)
+            folders = [f"{name}={value}" for name, value in Part(path, 0, 0).folders() if fold(name) in fields]
+            originals.setdefault((hashes[path], *folders), path)
         return set(hashes) - set(originals.values())
 
     # The score table.

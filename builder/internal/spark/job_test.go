@@ -349,3 +349,23 @@ func BenchmarkBesideEmbedded(b *testing.B) {
 		checkSkew(b, events, s.job.Partitions, int64(summary.Products/2))
 	}
 }
+
+func TestFoldersAreReadAsRankReadsThem(t *testing.T) {
+	s := newShop(t, "")
+	s.orders = s.job.Counts[0]
+	type row struct {
+		Product string `parquet:"product"`
+		Units   int64  `parquet:"units"`
+	}
+	for _, folder := range []string{"date=2026-03-01/hour=9/category=Toys+Games", "date=2026-03-01/hour=10/category=Toys+Games", "date=2026-03-02/hour=9/category=A%2FB"} {
+		must(t, os.MkdirAll(filepath.Join(s.orders, folder), 0o755))
+		must(t, parquet.WriteFile(filepath.Join(s.orders, folder, "part.parquet"), []row{{"kite", 2}, {"ball", 1}}))
+	}
+	local := spark.Cluster{Master: "local[2]", Settings: []string{"spark.ui.enabled=false"}}
+	s.run(local, "")
+
+	must(t, os.Mkdir(filepath.Join(s.orders, "_delta_log"), 0o755))
+	if err := s.job.Run(t.Context(), local); err == nil || !strings.Contains(err.Error(), "Delta Lake or Hudi") {
+		t.Errorf("got %v", err)
+	}
+}
