@@ -1,25 +1,38 @@
 package builder
 
 import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // A kafkaShop has its orders in a topic of an in-process broker.
 type kafkaShop struct {
 	*shop
+	cluster *kfake.Cluster
 	brokers []string
 	sent    int32
 }
 
 func newKafkaShop(t *testing.T, options ...kfake.Opt) *kafkaShop {
 	cluster, err := kfake.NewCluster(append(options, kfake.NumBrokers(2), kfake.SeedTopics(3, "orders"))...)
-	s := &kafkaShop{shop: newShop(t)}
+	s := &kafkaShop{shop: newShop(t), cluster: cluster}
 	s.must(err)
 	t.Cleanup(cluster.Close)
 	s.brokers = cluster.ListenAddrs()
@@ -111,5 +124,62 @@ func TestKafkaTakesAPassword(t *testing.T) {
 		s := newKafkaShop(t, kfake.EnableSASL(), kfake.Superuser(strings.ToUpper(mechanism), "shop", "secret"))
 		s.Kafka = Kafka{Mechanism: mechanism, User: "shop", Password: "secret"}
 		s.refused(s.asOf(1), "no order rows") // so it got in, and read the empty topic
+	}
+}
+
+func TestASchemaRegistrysPrefix(t *testing.T) {
+	s := newKafkaShop(t)
+	client := s.client()
+	s.send(client, "\x00\x00\x00\x00\x07"+record("1", "A", 0, 2, "paid"))
+	s.wantUnits(s.rankBothWays(1), "A:2")
+	s.send(client, "\x00\x00\x00\x00\x08\x021\x02A")
+	s.refused(s.asOf(1), "Avro or Protobuf, by a schema registry's schema 8")
+}
+
+func TestKafkaOverMutualTLS(t *testing.T) {
+	public, private, _ := ed25519.GenerateKey(nil)
+	own := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{{127, 0, 0, 1}}, IsCA: true, BasicConstraintsValid: true}
+	certificate, err := x509.CreateCertificate(rand.Reader, own, own, public, private)
+	if err != nil {
+		t.Fatal(err)
+	}
+	key, _ := x509.MarshalPKCS8PrivateKey(private)
+	text := slices.Concat(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))
+	pair, _ := tls.X509KeyPair(text, text)
+	config := &tls.Config{Certificates: []tls.Certificate{pair}, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: x509.NewCertPool()}
+	config.ClientCAs.AppendCertsFromPEM(text)
+
+	s := newKafkaShop(t, kfake.TLS(config))
+	s.append("both.pem", string(text))
+	s.Kafka = Kafka{TLS: true}
+	s.refused(s.asOf(1), "name a private authority with --kafka-ca")
+	s.Kafka = Kafka{CA: s.path("both.pem"), Cert: s.path("both.pem")}
+	s.refused(s.asOf(1), "no order rows") // so it got in, and read the empty topic
+}
+
+// The broker knows no OAUTHBEARER, so the test answers those two requests for it.
+func TestKafkaTakesAToken(t *testing.T) {
+	s := newKafkaShop(t)
+	var shown atomic.Value
+	s.cluster.Control(func(request kmsg.Request) (kmsg.Response, error, bool) {
+		s.cluster.KeepControl()
+		if authenticate, ok := request.(*kmsg.SASLAuthenticateRequest); ok {
+			shown.Store(string(authenticate.SASLAuthBytes))
+			return request.ResponseKind(), nil, true
+		}
+		handshake, ok := request.(*kmsg.SASLHandshakeRequest)
+		return request.ResponseKind(), nil, ok && handshake.Mechanism == "OAUTHBEARER"
+	})
+	issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		user, secret, _ := r.BasicAuth()
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"access_token": "for-%s-%s"}`, user, secret)
+	}))
+	defer issuer.Close()
+	for url, want := range map[string]string{"": "auth=Bearer secret\x01", issuer.URL: "auth=Bearer for-shop-secret\x01"} {
+		s.Kafka = Kafka{Mechanism: "oauthbearer", User: "shop", Password: "secret", TokenURL: url}
+		if s.refused(s.asOf(1), "no order rows"); !strings.Contains(fmt.Sprint(shown.Load()), want) {
+			t.Errorf("the broker was shown %q", shown.Load())
+		}
 	}
 }

@@ -91,8 +91,8 @@ type RankOptions struct {
 	Progress func(stage string, done, total int64) `json:"-"`
 }
 
-// Kafka says how to connect to brokers: whether over TLS, and with which SASL
-// User, Password and Mechanism ("plain", "scram-sha-256" or "scram-sha-512").
+// Kafka says how to connect to brokers. Its fields are the --kafka flags: TLS, with the
+// PEM files CA, Cert and Key; and the SASL Mechanism, User, Password and TokenURL.
 type Kafka = orders.Kafka
 
 // Check reports an option that no input could make right.

@@ -42,20 +42,34 @@ const (
 // Refusal is the error of a version that the gates stopped.
 type Refusal struct {
 	Version string
-	Against string   // the version that it was compared with
+	Against string   // the version that it was compared with, if any
 	Reasons []string // each with its figures, and the flag that governs it
 }
 
 func (r *Refusal) Error() string {
-	return fmt.Sprintf("refused to publish %s after %s:\n  - %s\nThe store is unchanged. If the file is right, publish it with --force.",
-		r.Version, r.Against, strings.Join(r.Reasons, "\n  - "))
+	versions := r.Version
+	if r.Against != "" {
+		versions += " after " + r.Against
+	}
+	return fmt.Sprintf("refused to publish %s:\n  - %s\nThe store is unchanged. If the file is right, publish it with --force.",
+		versions, strings.Join(r.Reasons, "\n  - "))
 }
 
 // gate compares a file with the newest good version, or under a pin with the
 // pinned one.
-func (p *Publisher) gate(ctx context.Context, m *manifest.Manifest, file *candidate, gates Gates) error {
-	newest, ok := newestGood(m.Versions)
-	if !ok {
+func (p *Publisher) gate(ctx context.Context, m *manifest.Manifest, file *candidate, opts Options) error {
+	limit := time.Now().Add(cmp.Or(opts.MaxAhead, 2*time.Hour))
+	if asOf := manifest.AsOf(file.version.ID); asOf.After(limit) {
+		return &Refusal{Version: file.version.ID, Reasons: []string{
+			fmt.Sprintf("it is as of %s, which is in the future; check --at, and this machine's clock", asOf.Format(time.RFC3339)),
+		}}
+	}
+	// A version from the future, which --force or a wrong clock let in, holds no real hour back.
+	present := func(versions []manifest.Version) []manifest.Version {
+		return slices.DeleteFunc(slices.Clone(versions), func(v manifest.Version) bool { return manifest.AsOf(v.ID).After(limit) })
+	}
+	newest, ok := newestGood(present(m.Versions))
+	if !ok && (len(m.Versions) == 0 || file.Header().Name == m.Name) {
 		return nil
 	}
 	refusal := &Refusal{Version: file.version.ID, Against: newest.ID}
@@ -74,8 +88,8 @@ func (p *Publisher) gate(ctx context.Context, m *manifest.Manifest, file *candid
 	if m.Pinned {
 		baselines = baselines[:m.Index(m.Current)+1]
 	}
-	against, err := p.readNewestGood(ctx, baselines, func(old *rankfile.File) (err error) {
-		refusal.Reasons, err = gates.compare(old, file.File)
+	against, err := p.readNewestGood(ctx, present(baselines), func(old *rankfile.File) (err error) {
+		refusal.Reasons, err = opts.gates().compare(old, file.File)
 		return err
 	})
 	switch {

@@ -20,6 +20,8 @@ import (
 type Options struct {
 	// Gates are [DefaultGates] if nil.
 	Gates *Gates
+	// MaxAhead is how far in the future an as-of time may be. Zero means two hours.
+	MaxAhead time.Duration
 	// Force skips the gates. It also uploads a version that the store already
 	// has, and serves it even if it was withdrawn. It does not lift a pin.
 	Force bool
@@ -99,7 +101,7 @@ func (p *Publisher) publish(ctx context.Context, file *candidate, opts Options) 
 		return p.republish(ctx, c, file)
 	}
 	if !opts.Force {
-		if err := p.gate(ctx, c.Manifest, file, opts.gates()); err != nil {
+		if err := p.gate(ctx, c.Manifest, file, opts); err != nil {
 			return Result{}, err
 		}
 	}
@@ -141,7 +143,8 @@ func (p *Publisher) upload(ctx context.Context, name string, file *os.File, size
 	return nil
 }
 
-// republish changes nothing, unless the store has lost the file or the key is new.
+// republish changes nothing, unless the store has lost the file, the key is new or
+// the sequence number must rise.
 func (p *Publisher) republish(ctx context.Context, c *change, file *candidate) (Result, error) {
 	v, _ := c.Find(file.version.ID)
 	whole, err := p.stores(ctx, v)
@@ -149,7 +152,7 @@ func (p *Publisher) republish(ctx context.Context, c *change, file *candidate) (
 		p.warn("uploading the version again", fmt.Errorf("%s had lost %s", p.store, manifest.RankName(v.ID)))
 		err = p.upload(ctx, manifest.RankName(v.ID), file.source, v.Size)
 	}
-	if err == nil && c.resign {
+	if err == nil && (c.resign || c.Sequence <= p.config.SequenceAbove) {
 		err = p.commit(ctx, c)
 	}
 	return c.result(v, true, 0), err

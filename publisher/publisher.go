@@ -36,6 +36,9 @@ type Config struct {
 	// ChangeKey accepts a manifest that Key did not sign, to start, rotate or
 	// stop signing.
 	ChangeKey bool
+	// SequenceAbove makes the manifest's sequence number exceed this one. It is for
+	// sidecars that have seen a higher number than the store has, and so ignore it.
+	SequenceAbove int64
 	// Keep is how many of the newest versions pruning leaves, besides the
 	// current and the next one. Zero means DefaultKeep.
 	Keep int
@@ -51,11 +54,14 @@ type Publisher struct {
 	scratch scratch
 }
 
-// Open returns a publisher for a directory or for s3://bucket/prefix. Neither is
+// Open returns a publisher for a directory or for an s3:// or gs:// bucket. Neither is
 // touched until the first change.
 func Open(location string, config Config) (*Publisher, error) {
 	if config.Keep < 0 || config.Keep > manifest.MaxRetained {
 		return nil, message.Usagef("--keep %d: it must be from 1 to %d", config.Keep, manifest.MaxRetained)
+	}
+	if config.SequenceAbove < 0 || config.SequenceAbove > manifest.MaxSequence/2 {
+		return nil, message.Usagef("--sequence-above %d: give the number that a sidecar says it has seen", config.SequenceAbove)
 	}
 	s, err := store.Open(location)
 	if err != nil {
@@ -130,7 +136,12 @@ func (p *Publisher) begin(ctx context.Context) (*change, error) {
 // commit swaps the manifest in. Its sequence number is at least the time in
 // milliseconds, so that it still rises if a store is wiped or replaced.
 func (p *Publisher) commit(ctx context.Context, c *change) error {
-	c.Sequence = max(c.Sequence+1, time.Now().UnixMilli())
+	if s, ok := p.store.(interface{ CheckConditions(context.Context) error }); ok {
+		if err := s.CheckConditions(ctx); errors.Is(err, store.ErrUnconditional) { // any other fault will show below
+			p.warn("this store is unsafe for more than one publisher", err)
+		}
+	}
+	c.Sequence = max(c.Sequence+1, p.config.SequenceAbove+1, time.Now().UnixMilli())
 	data, err := c.Encode(p.config.Key)
 	if err != nil {
 		return err

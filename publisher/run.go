@@ -117,7 +117,7 @@ func (p *Publisher) preview(ctx context.Context, job *Job) error {
 			err = show(nil)
 		}
 		if _, listed := c.Find(file.version.ID); err == nil && !listed && !job.Publish.Force {
-			err = p.gate(ctx, c.Manifest, file, job.Publish.gates())
+			err = p.gate(ctx, c.Manifest, file, job.Publish)
 		}
 		if err == nil {
 			_, err = fmt.Fprintln(w, "The gates would let it through. This was a dry run, so nothing was changed.")

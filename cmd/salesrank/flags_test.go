@@ -1,6 +1,10 @@
 package main
 
 import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"testing"
 
 	"github.com/spf13/cobra"
@@ -28,5 +32,19 @@ func TestCommandsAndFlagsAreAsPromised(t *testing.T) {
 	visit(newRoot())
 	if err := contract.Hold("../../api/flags.txt", names); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestAFileNameCannotDriveTheTerminal(t *testing.T) {
+	dir := t.TempDir()
+	name := filepath.Join(dir, "a\x1b[2J.csv")
+	if err := os.WriteFile(name, []byte("product,time\nkite,soon\n"), 0o644); err != nil {
+		t.Skip(err)
+	}
+	for _, args := range [][]string{{"rank", dir, "--dry-run"}, {"build", name, "-o", name + "/x"}, {"get", name, "kite"}, {"verify", name}} {
+		out, err := exec.Command("salesrank", args...).CombinedOutput()
+		if err == nil || bytes.ContainsRune(out, 0x1b) || !bytes.Contains(out, []byte(`a\x1b[2J`)) {
+			t.Errorf("%s: %q, %v", args[0], out, err)
+		}
 	}
 }

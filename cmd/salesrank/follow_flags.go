@@ -23,7 +23,7 @@ type followFlags struct {
 
 func (f *followFlags) register(flags *pflag.FlagSet) {
 	flags.DurationVar(&f.poll, "poll", 10*time.Second, "mean time between two looks at the store")
-	flags.DurationVar(&f.timeout, "timeout", 30*time.Second, "give up a request during which nothing arrives for this long")
+	flags.DurationVar(&f.timeout, "timeout", 30*time.Second, "give up a manifest that takes this long, or a download that is all but silent for this long")
 	flags.IntVar(&f.retain, "retain", 1, "older versions to keep, for paging across a swap and for a quick rollback")
 	flags.Var(&f.budget, "disk-budget", "most bytes in --dir, downloads included, such as 6GB; it must hold two versions (default: no limit)")
 	flags.Var(&f.rate, "rate-limit", "most bytes to download in a second, such as 50MB (default: no limit)")

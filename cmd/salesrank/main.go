@@ -8,9 +8,11 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+	_ "golang.org/x/crypto/x509roots/fallback" // for an image that has no certificates
 
 	"github.com/salesrank/salesrank/internal/message"
 	"github.com/salesrank/salesrank/publisher"
@@ -60,7 +62,9 @@ func execute(ctx context.Context) int {
 	} else if _, refused := errors.AsType[*publisher.Refusal](err); refused {
 		code = exitRefused
 	}
-	fmt.Fprintln(os.Stderr, "salesrank:", err)
+	for line := range strings.SplitSeq("salesrank: "+err.Error(), "\n") { // it may hold a file's name
+		fmt.Fprintln(os.Stderr, message.Printable(strings.ReplaceAll(line, "\t", "  ")))
+	}
 	if code == exitUsage {
 		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", cmd.CommandPath())
 	}

@@ -22,11 +22,12 @@ func newPublishCommand() *cobra.Command {
 		Long: `Publish verifies FILE, compares it with the store's newest good version, uploads
 it with a patch and then moves the store's manifest. It prints the version.
 
-STORE is a directory, which is created, or s3://bucket/prefix. For S3, the keys,
-region and endpoint come from the usual AWS_* variables.
+STORE is a directory, which is created, s3://bucket/prefix or gs://bucket/prefix.
+Credentials come from the usual variables and files.
 
-Gates refuse, with exit code 3, another ranking's file, an older as-of time, a
-sharp fall in products or in a large category, and a top 100 that is mostly new.
+Gates refuse, with exit code 3, another ranking's file, an as-of time that is
+older or in the future, a sharp fall in products or in a large category, and a
+top 100 that is mostly new.
 Publishing the same file again does nothing.`,
 		Example: `  salesrank publish shop.rank /srv/ranks
   salesrank publish shop.rank s3://ranks/uk --key ranks.key --activate-in 2m`,

@@ -13,17 +13,19 @@ import (
 
 // keyFlags are the flags of every command that writes a manifest.
 type keyFlags struct {
-	key       string
-	changeKey bool
+	key           string
+	changeKey     bool
+	sequenceAbove int64
 }
 
 func (f *keyFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.key, "key", "", "sign the manifest with the private key in this `file`")
+	flags.Int64Var(&f.sequenceAbove, "sequence-above", 0, "raise the manifest's sequence above this `number`, which sidecars that ignore it as stale have seen")
 	flags.BoolVar(&f.changeKey, "change-key", false, "accept a store that --key did not sign: to start, rotate or stop signing")
 }
 
 func (f *keyFlags) publisher(location string, config publisher.Config) (_ *publisher.Publisher, err error) {
-	config.ChangeKey = f.changeKey
+	config.ChangeKey, config.SequenceAbove = f.changeKey, f.sequenceAbove
 	if f.key != "" {
 		if config.Key, err = keys.ReadPrivate(f.key); err != nil {
 			return nil, err

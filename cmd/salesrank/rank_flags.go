@@ -41,7 +41,11 @@ func (f *rankFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.Kafka.TLS, "kafka-tls", false, "reach Kafka brokers over TLS")
 	flags.StringVar(&o.Kafka.User, "kafka-user", "", "the SASL `user` for Kafka")
 	flags.StringVar(&o.Kafka.Password, "kafka-password", "", "that user's `password`; better set as SALESRANK_KAFKA_PASSWORD")
-	flags.StringVar(&o.Kafka.Mechanism, "kafka-mechanism", "scram-sha-512", "the SASL `mechanism`: plain, scram-sha-256 or scram-sha-512")
+	flags.StringVar(&o.Kafka.Mechanism, "kafka-mechanism", "scram-sha-512", "the SASL `mechanism`: plain, scram-sha-256, scram-sha-512 or oauthbearer")
+	flags.StringVar(&o.Kafka.TokenURL, "kafka-token-url", "", "with oauthbearer, get tokens from this `URL` with the user and password (default: the password is the token)")
+	flags.StringVar(&o.Kafka.CA, "kafka-ca", "", "over TLS, trust the authorities in this PEM `file` for Kafka")
+	flags.StringVar(&o.Kafka.Cert, "kafka-cert", "", "over TLS, show Kafka the client certificate in this PEM `file`")
+	flags.StringVar(&o.Kafka.Key, "kafka-key", "", "that certificate's private key `file` (default: the same file)")
 }
 
 // registerScoring adds the flags that say how counted units become ranks.

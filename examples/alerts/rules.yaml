@@ -13,6 +13,16 @@ groups:
           summary: No sidecar has a ranking newer than {{ $value | humanizeDuration }}.
           action: Read the hourly job's log. It failed, a gate refused its file, or no sidecar can reach the store.
 
+      - alert: SalesrankFromTheFuture
+        # Such a ranking never looks old, so the alert above cannot fire.
+        expr: salesrank_data_age_seconds < -2 * 3600
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.instance }} serves a ranking that is dated in the future."
+          action: Check the publisher's clock and --at, and this node's clock. Then publish the real hour, or roll back.
+
       - alert: SalesrankSidecarBehind
         expr: max by (job) (salesrank_as_of_timestamp_seconds) - on (job) group_right salesrank_as_of_timestamp_seconds > 0
         for: 20m

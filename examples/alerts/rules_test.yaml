@@ -196,3 +196,16 @@ tests:
         exp_samples:
           - labels: '{alertname="SalesrankNotScraped"}'
             value: 1
+
+  - name: a ranking from the future
+    interval: 5m
+    input_series:
+      - series: salesrank_ready{job="shop",instance="a"}
+        values: 1x100
+      - series: salesrank_data_age_seconds{job="shop",instance="a"}
+        values: -31536000+300x12
+    promql_expr_test:
+      - expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
+        eval_time: 15m
+        exp_samples:
+          - {labels: '{alertname="SalesrankFromTheFuture",instance="a"}', value: 1}

@@ -90,6 +90,7 @@ func (s *Shop) PassHour(ctx context.Context) (*client.Snapshot, error) {
 	job := publisher.Job{Orders: []string{s.path("orders")}, Rank: builder.RankOptions{
 		Name: "Demo shop", AsOf: start.Add(time.Hour), State: s.path("ledger"), Catalog: []string{s.path("catalog.csv")}, Titles: true,
 	}}
+	job.Publish.MaxAhead = math.MaxInt64 // the demo's clock runs fast
 	if _, err := s.publisher.Run(ctx, job); err != nil {
 		return nil, err
 	}

@@ -8,8 +8,10 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 // Mishap is something that happens to one request.
@@ -23,6 +25,7 @@ const (
 	NotFound   Mishap = "not found"   // 404
 	Dropped    Mishap = "dropped"     // the connection breaks halfway through the body
 	Stalled    Mishap = "stalled"     // half of the answer, then nothing
+	Dripped    Mishap = "dripped"     // the answer comes a byte at a time
 	Flipped    Mishap = "flipped"     // one byte of the body changes
 	AnswerLost Mishap = "answer lost" // the server acts, and then the connection breaks
 )
@@ -82,7 +85,7 @@ func (n *Network) mishap(r *http.Request) Mishap {
 
 func befall(m Mishap, next http.Handler, w http.ResponseWriter, r *http.Request) {
 	statuses := map[Mishap]int{Refused: http.StatusForbidden, Busy: http.StatusServiceUnavailable, NotFound: http.StatusNotFound}
-	switch upload := r.Method == http.MethodPut; {
+	switch upload := r.Method == http.MethodPut || strings.HasPrefix(r.URL.Path, "/upload/"); {
 	case m == None:
 		next.ServeHTTP(w, r)
 		return
@@ -109,6 +112,11 @@ func befall(m Mishap, next http.Handler, w http.ResponseWriter, r *http.Request)
 	if m == Flipped {
 		_, _ = w.Write(FlipByte(body))
 		return
+	}
+	for ; m == Dripped && len(body) > 0 && r.Context().Err() == nil; body = body[1:] {
+		_, _ = w.Write(body[:1])
+		_ = http.NewResponseController(w).Flush()
+		time.Sleep(50 * time.Millisecond)
 	}
 	_, _ = w.Write(body[:len(body)/2])
 	_ = http.NewResponseController(w).Flush()

@@ -22,6 +22,7 @@ import (
 
 var (
 	publishes = flag.Int("publishes", 40, "hours that the soak publishes")
+	habit     = flag.String("habit", string(fleettest.Faithful), "of the S3 server: faithful, unquoted or unconditional")
 	seed      = flag.Uint64("seed", 1, "seed of the soak's choices; timing varies all the same")
 )
 
@@ -96,9 +97,20 @@ func (s *soak) insist(args ...string) {
 }
 
 func TestSoak(t *testing.T) {
-	server, program := fleettest.StartS3(t), buildProgram(t)
+	server := fleettest.StartS3(t)
+	server.SetHabit(fleettest.Habit(*habit))
+	runSoak(t, server.Network, server.Location("soak"), server.DirectLocation("soak"))
+}
+
+func TestSoakOnGoogleCloudStorage(t *testing.T) {
+	network, location, direct := fleettest.StartGCS(t)
+	runSoak(t, network, location, direct)
+}
+
+func runSoak(t *testing.T, server *fleettest.Network, location, direct string) {
+	program := buildProgram(t)
 	work, scratch := t.TempDir(), t.TempDir()
-	key, location := filepath.Join(work, "ranks"), server.Location("soak")
+	key := filepath.Join(work, "ranks")
 	must(t, run(t.Context(), program, "keygen", key))
 	s := &soak{T: t, random: rand.New(rand.NewPCG(*seed, 1)), program: program, shared: []string{location, "--key", key + ".key"}}
 	path := func(hour int) string { return filepath.Join(work, fmt.Sprint(hour%2, ".rank")) }
@@ -120,7 +132,10 @@ func TestSoak(t *testing.T) {
 			kinds, odds = append(kinds, fleettest.Dropped, fleettest.Flipped), 6
 		}
 		if strings.HasSuffix(r.URL.Path, ".patch") && r.Method == http.MethodGet { // only sidecars, whose timeout is short
-			kinds = append(kinds, fleettest.Stalled)
+			kinds = append(kinds, fleettest.Stalled, fleettest.Dripped)
+		}
+		if r.Header.Get("If-None-Match")+r.URL.Query().Get("ifGenerationNotMatch") != "" && r.Method == http.MethodGet { // a sidecar's poll
+			kinds = append(kinds, fleettest.Dripped)
 		}
 		if network.IntN(odds) > 0 {
 			return fleettest.None
@@ -161,7 +176,7 @@ func TestSoak(t *testing.T) {
 	// One quiet hour clears away what killed publishers left.
 	last = shop.Write(t, path(*publishes), *publishes, last.Path)
 	must(t, run(t.Context(), program, append([]string{"publish", last.Path, "--keep", "5"}, s.shared...)...))
-	wantTidyStore(t, server.DirectLocation("soak"), scratch)
+	wantTidyStore(t, direct, scratch)
 	for _, p := range pods {
 		p.await(last.Version)
 		p.wantNoLeak()

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -15,7 +14,6 @@ import (
 	"time"
 
 	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/minio/minio-go/v7/pkg/s3utils"
 
 	"github.com/salesrank/salesrank/internal/manifest"
@@ -25,12 +23,14 @@ import (
 // hide a dead store from a follower's status for minutes.
 const s3Attempts = 3
 
-// s3 is a store under a prefix of a bucket. The server must honour If-Match
-// and If-None-Match on PUT.
+// s3 is a store under a prefix of a bucket.
 type s3 struct {
 	core   *minio.Core
+	client *http.Client // for the one request that minio-go cannot make
 	bucket string
 	prefix string // empty, or ends in a slash
+
+	checked, unconditional bool // by CheckConditions
 }
 
 // openS3 reads s3://bucket/prefix?endpoint=URL&region=NAME&credentials=instance.
@@ -52,19 +52,19 @@ func openS3(u *url.URL, timeout time.Duration) (Reader, error) {
 	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" || strings.Trim(endpoint.Path, "/") != "" {
 		return nil, fmt.Errorf("%s: the endpoint must be http://host:port or https://host:port", public(u))
 	}
-	creds, err := s3Credentials(query.Get("credentials"))
+	creds, region, err := s3Credentials(query.Get("credentials"))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", public(u), err)
 	}
-	s := &s3{bucket: u.Host}
+	s := &s3{bucket: u.Host, client: &http.Client{Transport: newTransport(timeout)}}
 	if prefix := strings.Trim(u.Path, "/"); prefix != "" {
 		s.prefix = prefix + "/"
 	}
 	s.core, err = minio.NewCore(endpoint.Host, &minio.Options{
 		Creds:      creds,
 		Secure:     endpoint.Scheme == "https",
-		Region:     cmp.Or(query.Get("region"), os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
-		Transport:  newTransport(timeout),
+		Region:     cmp.Or(query.Get("region"), os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), region),
+		Transport:  s.client.Transport,
 		MaxRetries: s3Attempts,
 	})
 	if err != nil {
@@ -74,26 +74,6 @@ func openS3(u *url.URL, timeout time.Duration) (Reader, error) {
 	// endpoints and firewalls are seldom set up for.
 	s.core.SetS3EnableDualstack(strings.Contains(endpoint.Host, ".dualstack."))
 	return s, nil
-}
-
-// s3Credentials asks a metadata service only where the environment or the URL
-// says that there is one. With no credentials, requests are anonymous.
-func s3Credentials(source string) (*credentials.Credentials, error) {
-	role := cmp.Or(os.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE"),
-		os.Getenv("AWS_CONTAINER_CREDENTIALS_FULL_URI"), os.Getenv("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"))
-	switch {
-	case source == "instance":
-		return credentials.NewIAM(""), nil
-	case source != "":
-		return nil, fmt.Errorf("credentials=%q: the only choice is instance, for an EC2 instance's role", source)
-	case os.Getenv("AWS_ACCESS_KEY_ID") != "" && os.Getenv("AWS_SECRET_ACCESS_KEY") == "": // minio-go would go on as nobody
-		return nil, errors.New("AWS_ACCESS_KEY_ID is set and AWS_SECRET_ACCESS_KEY is not; set both or neither")
-	case os.Getenv("AWS_ACCESS_KEY_ID") != "":
-		return credentials.NewEnvAWS(), nil
-	case role != "":
-		return credentials.NewIAM(""), nil
-	}
-	return credentials.NewChainCredentials([]credentials.Provider{&credentials.FileAWSCredentials{}}), nil
 }
 
 func (s *s3) String() string { return strings.TrimSuffix("s3://"+s.bucket+"/"+s.prefix, "/") }
@@ -131,29 +111,6 @@ func (s *s3) Put(ctx context.Context, name string, data *io.SectionReader) error
 		SendContentMd5: true,
 	})
 	return s3Error("put", name, err)
-}
-
-func (s *s3) SwapManifest(ctx context.Context, data []byte, old Tag) error {
-	opts := minio.PutObjectOptions{
-		ContentType:      "application/json",
-		CacheControl:     "no-cache",
-		SendContentMd5:   true,
-		DisableMultipart: true, // minio-go drops the condition from a multipart upload
-	}
-	if old == "" {
-		opts.SetMatchETagExcept("*")
-	} else {
-		opts.SetMatchETag(string(old))
-	}
-	_, err := s.core.Client.PutObject(ctx, s.bucket, s.prefix+manifest.FileName, bytes.NewReader(data), int64(len(data)), opts)
-	switch answer := minio.ToErrorResponse(err); {
-	case answer.StatusCode == http.StatusPreconditionFailed, answer.Code == "ConditionalRequestConflict",
-		old != "" && answer.Code == minio.NoSuchKey: // how AWS says that If-Match met a deleted object
-		err = ErrConflict
-	case answer.StatusCode == http.StatusNotImplemented:
-		err = fmt.Errorf("%w (the server must honour If-Match and If-None-Match on PUT)", err)
-	}
-	return s3Error("put", manifest.FileName, err)
 }
 
 func (s *s3) List(ctx context.Context) ([]Entry, error) {

@@ -1,5 +1,5 @@
 // Package store reads and writes the place where versions are published: a
-// directory, an S3 bucket or, to read only, an HTTP server.
+// directory, a bucket in S3 or Google Cloud Storage or, to read only, an HTTP server.
 //
 // Data files have unique names and never change. The manifest is the only
 // file that does, and only by compare-and-swap.
@@ -82,7 +82,7 @@ func Open(location string) (Store, error) {
 // OpenReader returns the store at a location for reading. It makes no
 // request. A connection that stays silent for the timeout fails.
 func OpenReader(location string, timeout time.Duration) (Reader, error) {
-	const forms = "a store is a directory, s3://bucket/prefix or https://host/path"
+	const forms = "a store is a directory, s3://bucket/prefix, gs://bucket/prefix or https://host/path"
 	if location == "" {
 		return nil, errors.New("no store was named; " + forms)
 	}
@@ -101,6 +101,8 @@ func OpenReader(location string, timeout time.Duration) (Reader, error) {
 		return &Dir{disk.Dir{Path: filepath.FromSlash(u.Path)}}, nil
 	case u.Scheme == "s3" && u.Host != "":
 		return openS3(u, timeout)
+	case u.Scheme == "gs" && u.Host != "":
+		return openGCS(u, timeout)
 	case (u.Scheme == "http" || u.Scheme == "https") && u.Host != "":
 		return openWeb(u, timeout), nil
 	}

@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/minio/minio-go/v7"
 
+	"github.com/salesrank/salesrank/builder"
 	"github.com/salesrank/salesrank/internal/fleettest"
 	"github.com/salesrank/salesrank/internal/manifest"
 	"github.com/salesrank/salesrank/internal/store"
@@ -116,6 +118,52 @@ func TestS3(t *testing.T) {
 	server := fleettest.StartS3(t)
 	testStore(t, open(t, server.Location("a shop/uk")))
 
+	t.Run("a server that wants a tag without quotes", func(t *testing.T) {
+		server.SetHabit(fleettest.Unquoted)
+		defer server.SetHabit(fleettest.Faithful)
+		testStore(t, open(t, server.Location("ceph")))
+	})
+
+	t.Run("a server that ignores conditions is found out", func(t *testing.T) {
+		for habit, want := range map[fleettest.Habit]error{fleettest.Unquoted: nil, fleettest.Unconditional: store.ErrUnconditional, fleettest.Faithful: nil} {
+			server.SetHabit(habit)
+			s := open(t, server.Location(string(habit)))
+			err := s.(interface{ CheckConditions(context.Context) error }).CheckConditions(t.Context())
+			must(t, s.SwapManifest(t.Context(), []byte("first"), ""))
+			if second := s.SwapManifest(t.Context(), []byte("second"), ""); !errors.Is(err, want) || !errors.Is(second, store.ErrConflict) || len(list(t, s)) > 0 {
+				t.Errorf("%s: the check gave %v, a late swap %v, and it left %v", habit, err, second, list(t, s))
+			}
+		}
+		server.SetHabit(fleettest.Faithful)
+	})
+
+	t.Run("tables are read from a bucket", func(t *testing.T) {
+		write := func(key, text string) {
+			_, err := server.Client.Client.PutObject(t.Context(), fleettest.Bucket, key, strings.NewReader(text), int64(len(text)), minio.PutObjectOptions{})
+			must(t, err)
+		}
+		write("lists/category=Toys/part-0.csv", "product,rank\nkite,1\n")
+		write("lists/_SUCCESS", "")
+		write("lists/_salesrank.json", `{"as_of": "2026-03-01T09:00:00Z"}`)
+		write("lists-old/part-0.csv", "category,product,rank\nToys,ball,1\n")
+		version, err := builder.Build(t.Context(), io.Discard, []string{server.Location("lists")}, builder.Options{})
+		if must(t, err); !strings.HasPrefix(version, "20260301T09") {
+			t.Errorf("built %s", version)
+		}
+		write("lists/_delta_log/0.json", "{}")
+		_, err = builder.Build(t.Context(), io.Discard, []string{server.Location("lists")}, builder.Options{})
+		wantError(t, err, "Delta Lake")
+
+		options := builder.RankOptions{State: t.TempDir()}
+		for i, says := range []string{"Read 1 row from 1 source.", "Read 1 row from 1 source; 1 file had nothing new"} {
+			write(fmt.Sprintf("orders/%d.csv", i), fmt.Sprintf("product,hour,units\nP%d,2026-03-01T09:00:00Z,1\n", i))
+			summary, err := builder.Rank(t.Context(), io.Discard, []string{server.Location("orders")}, options)
+			if must(t, err); summary.Products != i+1 || !strings.Contains(summary.String(), says) {
+				t.Error(summary)
+			}
+		}
+	})
+
 	t.Run("lists past a thousand, and its own prefix only", func(t *testing.T) {
 		s := open(t, server.DirectLocation("many"))
 		for n := range 1100 {
@@ -180,6 +228,11 @@ func TestWhatAWSAnswersToASwap(t *testing.T) {
 		{400, "AuthorizationHeaderMalformed", "?region=eu-west-2"},
 	} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodGet {
+				w.Header().Set("ETag", `"other"`)
+				http.ServeContent(w, r, "", time.Now(), strings.NewReader("{}"))
+				return
+			}
 			if got := r.Header.Get("If-Match"); got != `"old"` {
 				t.Errorf("If-Match is %s", got)
 			}
@@ -266,7 +319,8 @@ func TestBadLocationsNameTheWayOut(t *testing.T) {
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "test")
 	for location, says := range map[string]string{
 		"":                                  "no store was named",
-		"gs://bucket/x":                     "s3://bucket/prefix",
+		"gs://bucket?region=x":              `unknown option "region"`,
+		"ftp://bucket/x":                    "s3://bucket/prefix",
 		"s3:///x":                           "s3://bucket/prefix",
 		"s3://127.0.0.1/bucket":             "?endpoint=URL",
 		"s3://key:secret@bucket":            "AWS_ACCESS_KEY_ID",
@@ -280,6 +334,87 @@ func TestBadLocationsNameTheWayOut(t *testing.T) {
 		wantError(t, err, says)
 		if strings.Contains(err.Error(), "secret") {
 			t.Errorf("the error shows the password: %v", err)
+		}
+	}
+}
+
+func TestGCS(t *testing.T) {
+	_, location, _ := fleettest.StartGCS(t)
+	testStore(t, open(t, location))
+}
+
+func TestARefusedConditionIsNotAlwaysAnotherPublisher(t *testing.T) {
+	t.Setenv("AWS_ACCESS_KEY_ID", "test")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "test")
+	network := fleettest.NewNetwork(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPut {
+			w.WriteHeader(http.StatusPreconditionFailed)
+			return
+		}
+		w.Header().Set("ETag", `"old"`)
+		http.ServeContent(w, r, "", time.Now(), strings.NewReader("{}"))
+	}))
+	err := open(t, "s3://ranks?region=us-east-1&endpoint="+network.URL).SwapManifest(t.Context(), []byte("new"), "old")
+	if wantError(t, err, "although the manifest has not changed"); errors.Is(err, store.ErrConflict) {
+		t.Error(err)
+	}
+}
+
+func TestADrippingAnswerTimesOut(t *testing.T) {
+	network := fleettest.NewNetwork(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 100_000)) }))
+	network.Set(func(*http.Request) fleettest.Mishap { return fleettest.Dripped })
+	s := reader(t, network.URL, 300*time.Millisecond)
+	_, _, err := s.Manifest(t.Context(), "")
+	wantError(t, err, "timeout")
+	_, err = get(t, s, name(1), 0)
+	wantError(t, err, "timeout")
+}
+
+func TestAProfileWorksOrIsNamed(t *testing.T) {
+	// One server stands for both S3 and STS.
+	network := fleettest.NewNetwork(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.FormValue("Action") == "AssumeRole" {
+			fmt.Fprint(w, `<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>ASSUMED</AccessKeyId><SecretAccessKey>s</SecretAccessKey>
+				<SessionToken>t</SessionToken><Expiration>2199-01-01T00:00:00Z</Expiration></Credentials></AssumeRoleResult></AssumeRoleResponse>`)
+			return
+		}
+		http.ServeContent(w, r, "", time.Now(), strings.NewReader("as "+r.Header.Get("Authorization")+"."))
+	}))
+	home := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(home, "config"), []byte(`
+[profile keys]
+aws_access_key_id = OWN
+aws_secret_access_key = s
+[profile role]
+role_arn = arn:aws:iam::123456789012:role/ranks
+source_profile = keys
+[profile expired]
+sso_start_url = https://example.com/start
+sso_region = us-east-1
+sso_account_id = 123456789012
+sso_role_name = ranks
+[profile empty]
+region = us-east-1
+`), 0o600))
+	for name, value := range map[string]string{
+		"HOME": home, "AWS_CONFIG_FILE": filepath.Join(home, "config"), "AWS_SHARED_CREDENTIALS_FILE": filepath.Join(home, "none"),
+		"AWS_ENDPOINT_URL": network.URL, "AWS_REGION": "us-east-1", "AWS_ACCESS_KEY_ID": "", "AWS_EC2_METADATA_DISABLED": "true",
+		"AWS_WEB_IDENTITY_TOKEN_FILE": "", "AWS_CONTAINER_CREDENTIALS_FULL_URI": "", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI": "",
+	} {
+		t.Setenv(name, value)
+	}
+	for profile, want := range map[string]string{
+		"": "as .", "keys": "Credential=OWN/", "role": "Credential=ASSUMED/",
+		"kyes": `the AWS profile "kyes"`, "expired": `the AWS profile "expired"`, "empty": `"empty": it has no credentials`,
+	} {
+		t.Setenv("AWS_PROFILE", profile)
+		var data []byte
+		s, err := store.Open("s3://ranks")
+		if err == nil {
+			data, _, err = s.Manifest(t.Context(), "")
+		}
+		if got := fmt.Sprint(string(data), err); !strings.Contains(got, want) {
+			t.Errorf("profile %q gives %s", profile, got)
 		}
 	}
 }

@@ -2,10 +2,8 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net/http"
 	"net/url"
 	"strings"
@@ -55,11 +53,7 @@ func condition(h http.Header) Tag {
 }
 
 func (w *web) Get(ctx context.Context, name string, offset int64) (io.ReadCloser, error) {
-	header := http.Header{}
-	if offset > 0 {
-		header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
-	}
-	resp, err := w.get(ctx, name, header)
+	resp, err := w.get(ctx, name, rangeFrom(offset))
 	if err != nil {
 		return nil, err
 	}
@@ -67,28 +61,9 @@ func (w *web) Get(ctx context.Context, name string, offset int64) (io.ReadCloser
 }
 
 func (w *web) get(ctx context.Context, name string, header http.Header) (*http.Response, error) {
-	u := w.base.JoinPath(name)
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
+	answer, err := send(ctx, w.client, http.MethodGet, w.base.JoinPath(name).String(), header, nil)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("get %s: %w", name, err)
 	}
-	req.Header = header
-	req.Header.Set("User-Agent", "salesrank")
-	req.Header.Set("Accept-Encoding", "identity") // with none named, a server may choose any
-	resp, err := w.client.Do(req)
-	if err != nil { // unwrapped, because url.Error repeats the query
-		return nil, fmt.Errorf("get %s: %w", name, errors.Unwrap(err))
-	}
-	switch resp.StatusCode {
-	case http.StatusOK, http.StatusPartialContent:
-		return resp, nil
-	case http.StatusNotModified:
-		err = ErrUnchanged
-	case http.StatusNotFound, http.StatusGone:
-		err = fs.ErrNotExist
-	default:
-		err = fmt.Errorf("HTTP %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
-	}
-	_ = resp.Body.Close()
-	return nil, fmt.Errorf("get %s: %w", name, err)
+	return answer, nil
 }

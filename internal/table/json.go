@@ -80,15 +80,17 @@ func (c *jsonCursor) next(row *Row) error {
 				return row.Errorf(-1, "%v", err)
 			}
 		}
-		if c.left > 0 && c.read(row) {
-			return nil
+		if c.left > 0 {
+			if filled, err := c.read(row); filled {
+				return err
+			}
 		}
 	}
 	return io.EOF
 }
 
 // read takes the parsed record's next row, and reports whether it has any keys.
-func (c *jsonCursor) read(row *Row) (filled bool) {
+func (c *jsonCursor) read(row *Row) (filled bool, err error) {
 	for field, column := range c.table.Columns {
 		if column < c.table.own {
 			row.Cells[field] = nil
@@ -104,9 +106,12 @@ func (c *jsonCursor) read(row *Row) (filled bool) {
 			start := len(c.cells)
 			c.cells = appendJSON(c.cells, value)
 			row.Cells[field] = c.cells[start:]
+			if items := value.GetArray(); len(items) > 1 && err == nil {
+				err = row.checkList(field, len(items))
+			}
 		}
 	})
-	return filled
+	return filled, err
 }
 
 // fieldsOf returns the fields that a key fills: those of its column, in either

@@ -77,6 +77,8 @@ func (t *Table) openSource(ctx context.Context, from *Position) error {
 		return t.openParquet(in)
 	case in.starts("PK\x03\x04"):
 		return t.openWorkbook(in)
+	case in.starts("Obj\x01"):
+		return errors.New("this is an Avro file; write the table as Parquet, CSV or JSON Lines")
 	case in.starts("\xd0\xcf\x11\xe0"):
 		return errors.New("this is an old (.xls) or password-protected workbook; save it as .xlsx or CSV")
 	}

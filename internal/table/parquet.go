@@ -105,12 +105,14 @@ type parquetCursor struct {
 }
 
 func (c *parquetCursor) next(row *Row) (err error) {
+	var bad error // the other columns must still move on
 	for empty := true; empty; {
 		if c.line >= c.end || len(c.columns) == 0 {
 			return c.finish()
 		}
 		c.line++
-		empty = c.whole
+		row.Line = c.line
+		empty, bad = c.whole, nil
 		for i := range c.columns {
 			column := &c.columns[i]
 			cell, err := column.next()
@@ -120,10 +122,12 @@ func (c *parquetCursor) next(row *Row) (err error) {
 				return err
 			}
 			row.Cells[column.field], empty = cell, empty && len(cell) == 0
+			if column.repeated && bad == nil {
+				bad = row.checkList(column.field, column.items)
+			}
 		}
 	}
-	row.Line = c.line
-	return nil
+	return bad
 }
 
 // finish returns io.EOF, unless a column has more rows than its group says.
@@ -156,6 +160,7 @@ type parquetColumn struct {
 	values []parquet.Value
 	at     int
 	text   []byte
+	items  int // in the last list
 }
 
 func (c *parquetColumn) next() ([]byte, error) {
@@ -180,9 +185,9 @@ func (c *parquetColumn) next() ([]byte, error) {
 }
 
 func (c *parquetColumn) nextList() ([]byte, error) {
-	for c.text = c.text[:0]; ; {
+	for c.text, c.items = c.text[:0], 0; ; {
 		if value := c.values[c.at]; !value.IsNull() {
-			if len(c.text) > 0 {
+			if c.items++; len(c.text) > 0 {
 				c.text = append(c.text, '|')
 			}
 			if c.format == nil {

@@ -3,6 +3,7 @@ package table
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"io"
 	"math"
 	"math/big"
@@ -127,7 +128,7 @@ func allocated() uint64 {
 	return sample[0].Value.Uint64()
 }
 
-// The expected values are DuckDB's.
+// The expected values are DuckDB's, but a whole decimal has no zeros after its point.
 func TestParquetFromOtherWriters(t *testing.T) {
 	const dir = "../../../shared/data/parquet"
 	if _, err := os.Stat(dir); err != nil {
@@ -146,7 +147,7 @@ func TestParquetFromOtherWriters(t *testing.T) {
 		{"datapage_v2.snappy", schemaOf("a", "b", "c", "d", "e"), 5, "abc~5~2~true~1|2"},
 		{"delta_length_byte_array", schemaOf("fruit"), 1000, "apple_banana_mango998001"},
 		{"byte_stream_split.zstd", schemaOf("f32", "f64"), 300, "0.37005588~-0.17858909208732915"},
-		{"int64_decimal", schemaOf("value"), 24, "24.00"},
+		{"int64_decimal", schemaOf("value"), 24, "24"},
 		{"lz4_raw_compressed", schemaOf("c0", "c1", "v11"), 4, "1593604801~def~7.7"},
 	} {
 		rows, err := readAll(File{Path: filepath.Join(dir, test.name+".parquet")}, test.schema)
@@ -216,5 +217,21 @@ func TestParquetSizesAreNotTakenOnTrust(t *testing.T) {
 		page, err := thrift.Marshal(new(thrift.CompactProtocol), &header)
 		must(t, err)
 		wantError(t, checkPages(bytes.NewReader(page), &format.ColumnMetaData{TotalCompressedSize: int64(len(page))}), "over the limit of 256 MiB")
+	}
+}
+
+func TestAnIdIsOneValueWithNoDecimals(t *testing.T) {
+	type decimal struct {
+		Product int64 `parquet:"product,decimal(9:18)"`
+	}
+	wantRows(t, save(t, parquetOf(t, []decimal{{120e9}, {15e8}, {0}})), schemaOf("product"), "120", "1.5", "0")
+
+	type list struct {
+		Product []string `parquet:"product,list"`
+	}
+	for _, content := range []string{parquetOf(t, []list{{[]string{"a"}}, {[]string{"a", "b"}}}), `{"product":["a"]}` + "\n" + `{"product":["a","b"]}`} {
+		table, err := Open(save(t, content), &Schema{Fields: []Field{ProductField}})
+		must(t, err)
+		wantError(t, errors.Join(table.Each(func(*Row) error { return nil }), table.Close()), `:2: product "a|b": it is a list of 2 values`)
 	}
 }

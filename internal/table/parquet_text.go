@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"math/big"
@@ -129,7 +130,8 @@ func padDigits(text []byte, start, width int) []byte {
 	return text
 }
 
-// insertPoint divides the integer at text[start:] by ten to the power of scale.
+// insertPoint divides the integer at text[start:] by ten to the power of scale. It
+// leaves no zeros after the point, so that an id in a DECIMAL(38,9) is the same as in text.
 func insertPoint(text []byte, start, scale int) []byte {
 	if scale <= 0 {
 		return text
@@ -138,5 +140,5 @@ func insertPoint(text []byte, start, scale int) []byte {
 		start++
 	}
 	text = padDigits(text, start, scale+1)
-	return slices.Insert(text, len(text)-scale, '.')
+	return bytes.TrimSuffix(bytes.TrimRight(slices.Insert(text, len(text)-scale, '.'), "0"), []byte("."))
 }

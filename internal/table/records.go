@@ -1,8 +1,11 @@
 package table
 
 import (
+	"bytes"
+	"encoding/binary"
 	"fmt"
 	"strings"
+	"unicode"
 )
 
 // Records parses JSON objects that arrive one at a time, as from a topic. Each
@@ -29,6 +32,10 @@ func NewRecords(name string, schema *Schema) *Records {
 // record that cannot be read is a [*RowError]. Records with the same keys get the
 // same [Row.Table].
 func (r *Records) Parse(record []byte, line int64, use func(*Row) error) error {
+	record, problem := unframe(record)
+	if problem != "" {
+		return &RowError{File: r.file.Name(), Line: line, Problem: problem}
+	}
 	r.keys = r.keys[:0]
 	err := r.parser.keys(record, func(key []byte) { r.keys = append(append(r.keys, key...), 0) })
 	shape := r.shapes[string(r.keys)]
@@ -44,11 +51,30 @@ func (r *Records) Parse(record []byte, line int64, use func(*Row) error) error {
 	return shape.each(record, use)
 }
 
+// unframe takes off the five bytes that a schema registry's serializer puts first: a
+// zero, and the schema's id. It says what a record is if that is not JSON.
+func unframe(record []byte) (_ []byte, problem string) {
+	const cure = ", and only JSON can be read; have the producer or a connector write JSON to another topic"
+	framed := len(record) > 5 && record[0] == 0
+	switch {
+	case framed && bytes.HasPrefix(bytes.TrimSpace(record[5:]), []byte("{")):
+		return record[5:], ""
+	case framed:
+		return nil, fmt.Sprintf("the record is Avro or Protobuf, by a schema registry's schema %d%s", binary.BigEndian.Uint32(record[1:]), cure)
+	case bytes.HasPrefix(record, []byte("Obj\x01")), bytes.HasPrefix(record, []byte("\xc3\x01")):
+		return nil, "the record is Avro" + cure
+	case !bytes.HasPrefix(bytes.TrimSpace(record), []byte("{")) && bytes.ContainsFunc(record, func(r rune) bool { return r < ' ' && !unicode.IsSpace(r) }):
+		return nil, "the record is binary, as Avro and Protobuf are" + cure
+	}
+	return record, ""
+}
+
 func (s *recordShape) each(record []byte, use func(*Row) error) error {
 	err := s.cursor.parse(record)
 	for err == nil && s.cursor.left > 0 {
-		s.cursor.read(&s.row)
-		err = use(&s.row)
+		if _, err = s.cursor.read(&s.row); err == nil {
+			err = use(&s.row)
+		}
 	}
 	return err
 }

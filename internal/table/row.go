@@ -58,3 +58,11 @@ func (r *Row) Errorf(field int, format string, args ...any) error {
 	}
 	return e
 }
+
+// checkList refuses a cell that was made of a list of n values, if its field takes one.
+func (r *Row) checkList(field, n int) error {
+	if fields := r.Table.schema.Fields; n > 1 && field < len(fields) && fields[field].Single && !r.Table.schema.peeking {
+		return r.Errorf(field, "it is a list of %d values, and a row has one %s; write a row for each, as SQL's UNNEST does", n, fields[field].Name)
+	}
+	return nil
+}

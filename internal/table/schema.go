@@ -18,6 +18,8 @@ type Field struct {
 	// unless it is listed. Case, spaces and punctuation do not matter.
 	Headers  []string
 	Required bool
+	// Single makes a list of several values a bad row.
+	Single bool
 }
 
 // Schema says which fields to read. A field is known by its index in Fields.

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"regexp"
@@ -14,7 +15,7 @@ import (
 
 // workbook is the source, and the cursor of the only block, of an .xlsx file.
 // It reads the visible sheet with the likeliest header, and the others that
-// have the same one: a table that outgrew a sheet, or one sheet a year.
+// have much the same one: a table that outgrew a sheet, or one sheet a month.
 type workbook struct {
 	table  *Table
 	file   *excelize.File
@@ -32,6 +33,7 @@ type sheet struct {
 	header   []string
 	line     int64 // of the header
 	likeness int
+	columns  []int // for each of the table's columns, its place in header or -1
 }
 
 func (t *Table) openWorkbook(in *input) (err error) {
@@ -59,19 +61,52 @@ func (t *Table) openWorkbook(in *input) (err error) {
 		switch s, err := w.findHeader(name); {
 		case err != nil:
 			return fmt.Errorf("sheet %s: %w", message.Quote(name), err)
-		case s.likeness == 0:
-		case w.sheets == nil || s.likeness > w.sheets[0].likeness:
-			w.sheets = []sheet{s}
-		case slices.EqualFunc(s.header, w.sheets[0].header, strings.EqualFold):
+		case s.likeness > 0:
 			w.sheets = append(w.sheets, s)
 		}
 	}
 	if w.sheets == nil {
 		return nil
 	}
-	err = t.match(w.sheets[0].header)
+	header, err := w.joinSheets()
+	if err != nil {
+		return err
+	}
+	err = t.match(header)
 	t.source, w.wanted = w, t.wanted()
 	return err
+}
+
+// joinSheets keeps the sheets that hold the table, and returns the table's header. A
+// sheet holds it if it has more than half of the likeliest one's columns. It
+// may lack some or add some, but not both.
+func (w *workbook) joinSheets() (header []string, err error) {
+	main := slices.MaxFunc(w.sheets, func(a, b sheet) int { return cmp.Compare(a.likeness, b.likeness) })
+	find := func(names []string, name string) int {
+		return slices.IndexFunc(names, func(other string) bool { return name != "" && strings.EqualFold(name, other) })
+	}
+	missing := func(names, from []string) []string {
+		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "" || find(from, name) >= 0 })
+	}
+	header, width := slices.Clone(main.header), len(missing(main.header, nil))
+	w.sheets = slices.DeleteFunc(w.sheets, func(s sheet) bool { return 2*len(missing(main.header, s.header)) >= width })
+	for _, s := range w.sheets {
+		if lacks, adds := missing(main.header, s.header), missing(s.header, main.header); len(lacks) > 0 && len(adds) > 0 {
+			return nil, fmt.Errorf("sheet %s has %s where sheet %s has %s; give the columns one name, or hide a sheet that is another table",
+				message.Quote(s.name), message.Quote(adds[0]), message.Quote(main.name), message.Quote(lacks[0]))
+		}
+		header = append(header, missing(s.header, header)...)
+	}
+	for i := range w.sheets {
+		s := &w.sheets[i]
+		for column, name := range header {
+			if column >= len(s.header) || !strings.EqualFold(s.header[column], name) {
+				column = find(s.header, name)
+			}
+			s.columns = append(s.columns, column)
+		}
+	}
+	return header, nil
 }
 
 var (
@@ -83,6 +118,9 @@ var (
 // come out as their values and not as they were shown: dates in one spelling,
 // and numbers without rounding, grouping or currency.
 func plainFormats(file *excelize.File) error {
+	if file.Styles == nil || file.Styles.CellXfs == nil || len(file.Styles.CellXfs.Xf) == 0 {
+		return nil
+	}
 	style, err := file.NewStyle(&excelize.Style{CustomNumFmt: new(`yyyy\-mm\-dd\Thh:mm:ss`)})
 	if err != nil {
 		return err
@@ -124,7 +162,7 @@ func (w *workbook) findHeader(name string) (sheet, error) {
 		}
 		seen += min(len(cells), 1)
 		if likeness := words.likeness(cells); likeness > best.likeness {
-			best = sheet{name, cells, line, likeness}
+			best = sheet{name: name, header: cells, line: line, likeness: likeness}
 		}
 	}
 	return best, rows.Error()
@@ -180,22 +218,25 @@ func (w *workbook) next(row *Row) (err error) {
 			return err
 		}
 		if w.line > s.line && len(cells) > 0 && !slices.Equal(cells, s.header) {
-			w.fill(row, cells)
-			return nil
+			return w.fill(row, cells)
 		}
 	}
 	return io.EOF
 }
 
-func (w *workbook) fill(row *Row, cells []string) {
+func (w *workbook) fill(row *Row, cells []string) (err error) {
 	row.Line, w.text = row.sheetStart+w.line, w.text[:0]
 	for _, field := range w.wanted {
 		start := len(w.text)
-		if column := w.table.Columns[field]; column < len(cells) {
+		if column := w.sheets[0].columns[w.table.Columns[field]]; column >= 0 && column < len(cells) {
 			w.text = append(w.text, cells[column]...)
 		}
 		row.Cells[field] = w.text[start:]
+		if string(row.Cells[field]) == uncalculated && !w.table.schema.peeking {
+			err = row.Errorf(field, "it is a formula with no stored value; open the workbook in a spreadsheet and save it again")
+		}
 	}
+	return err
 }
 
 func (w *workbook) release() {

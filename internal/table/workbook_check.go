@@ -62,10 +62,11 @@ func loadWorkbook(f io.ReaderAt, size int64) (*excelize.File, error) {
 	var needed bytes.Buffer
 	w := zip.NewWriter(&needed)
 	for _, part := range parts {
-		if err := checkPart(part); err != nil {
+		edits, err := checkPart(part)
+		if err != nil {
 			return nil, fmt.Errorf("damaged workbook: %s: %v; export it again, or save it as CSV", message.QuoteIfOdd(part.Name), err) //nolint:errorlint // an EOF here is no cut-off file
 		}
-		if err := w.Copy(part); err != nil {
+		if err := copyPart(w, part, edits); err != nil {
 			return nil, err
 		}
 	}
@@ -99,21 +100,23 @@ func recordDepth(part *zip.File) int {
 }
 
 // checkPart reads a part to its end, which checks its CRC and, if it has cells,
-// its XML and the size of each record.
-func checkPart(part *zip.File) error {
+// its XML and the size of each record. It returns the cells that need an edit.
+func checkPart(part *zip.File) ([]edit, error) {
 	r, err := part.Open()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer r.Close()
 	outer := recordDepth(part)
 	if outer == 0 {
 		_, err := io.Copy(io.Discard, r)
-		return err
+		return nil, err
 	}
+	var cells cellWatcher
 	limit := &io.LimitedReader{R: r}
 	decoder := xml.NewDecoder(bufio.NewReader(limit))
 	decoder.CharsetReader = func(name string, r io.Reader) (io.Reader, error) {
+		cells.recoded = true
 		charset, err := htmlindex.Get(name)
 		if err != nil {
 			return nil, err
@@ -124,14 +127,18 @@ func checkPart(part *zip.File) error {
 		if depth <= outer {
 			limit.N = maxRecordSize
 		}
+		before := decoder.InputOffset()
 		token, err := decoder.Token()
 		switch {
 		case err != nil && limit.N == 0:
-			return fmt.Errorf("a row is longer than the limit of %d MiB", maxRecordSize>>20)
+			return nil, fmt.Errorf("a row is longer than the limit of %d MiB", maxRecordSize>>20)
 		case errors.Is(err, io.EOF):
-			return nil
+			return cells.edits, nil
 		case err != nil:
-			return err
+			return nil, err
+		}
+		if outer == 2 {
+			cells.see(token, before, decoder.InputOffset())
 		}
 		switch token.(type) {
 		case xml.StartElement:

@@ -3,6 +3,7 @@ package table
 import (
 	"archive/zip"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -128,4 +129,45 @@ func TestADamagedWorkbookIsNotAShorterOne(t *testing.T) {
 	}
 	pivot := repacked(t, "xl/pivotCache/pivotCacheRecords1.xml", replacing("", strings.Repeat(" ", maxFrameSize+1)))
 	wantRows(t, save(t, pivot), schemaOf("product"), "a", "b", "c")
+}
+
+func TestSheetsMayDifferByAColumn(t *testing.T) {
+	book := excelize.NewFile()
+	addSheet(t, book, "Nov", []any{"SKU", "Units"}, []any{"a", 1})
+	addSheet(t, book, "Dec", []any{"Note", "SKU", "Units"}, []any{"gift", "b", 2})
+	wantRows(t, saveBook(t, book), testSchema, "a~1", "b~2")
+	addSheet(t, book, "Jan", []any{"Note", "SKU", "Sold"}, []any{"", "c", 3})
+	_, err := Open(saveBook(t, book), testSchema)
+	wantError(t, err, `sheet "Jan" has "Sold" where sheet "Dec" has "Units"`)
+}
+
+func TestLongIdsAreExactAndAFormulaNeedsItsValue(t *testing.T) {
+	book := excelize.NewFile()
+	addSheet(t, book, "Sheet1", []any{"SKU", "Units", "Total"}, []any{int64(1234567890123456), 1}, []any{int64(1234567890123457), 2})
+	must(t, book.SetCellFormula("Sheet1", "D2", "C2*2")) // in a column that is not read
+	wantRows(t, saveBook(t, book), testSchema, "1234567890123456~1", "1234567890123457~2")
+
+	must(t, errors.Join(book.SetCellStr("Sheet1", "B4", "a"), book.SetCellFormula("Sheet1", "C4", "C2+C3")))
+	table, err := Open(saveBook(t, book), testSchema)
+	must(t, err)
+	defer table.Close()
+	wantError(t, table.Each(func(*Row) error { return nil }), "a formula with no stored value")
+}
+
+func TestAWorkbookNeedsNoStyles(t *testing.T) {
+	book := excelize.NewFile()
+	addSheet(t, book, "Sheet1", []any{"SKU", "Units"}, []any{"a", 1})
+	content, err := book.WriteToBuffer()
+	must(t, err)
+	parts, err := zip.NewReader(bytes.NewReader(content.Bytes()), int64(content.Len()))
+	must(t, err)
+	var bare bytes.Buffer
+	w := zip.NewWriter(&bare)
+	for _, part := range parts.File {
+		if part.Name != "xl/styles.xml" {
+			must(t, w.Copy(part))
+		}
+	}
+	must(t, w.Close())
+	wantRows(t, save(t, bare.String()), testSchema, "a~1")
 }

@@ -34,8 +34,8 @@ var ErrEmpty = errors.New("no version has been published")
 type Options struct {
 	// Poll is the mean time between two looks at the store. Zero means 10 s.
 	Poll time.Duration
-	// Timeout ends a request during which nothing arrives for this long. Zero
-	// means 30 s.
+	// Timeout ends a request for the manifest that takes this long, and a
+	// download during which next to nothing arrives. Zero means 30 s.
 	Timeout time.Duration
 	// Retain is how many versions to keep besides the current and the next
 	// one, as far as DiskBudget allows: new(0) keeps none. Nil means one.
@@ -98,7 +98,7 @@ type Follower struct {
 	status Status
 }
 
-// New returns a Follower of a store: a directory, s3://bucket/prefix or an
+// New returns a Follower of a store: a directory, an s3:// or gs:// bucket or an
 // HTTP(S) URL. It creates dir, and makes no request until Run or Sync.
 func New(location, dir string, opts Options) (*Follower, error) {
 	if opts.Poll < 0 || opts.Timeout < 0 || opts.DiskBudget < 0 || opts.RateLimit < 0 {
@@ -135,7 +135,7 @@ func New(location, dir string, opts Options) (*Follower, error) {
 	if isStore {
 		return nil, fmt.Errorf("%s is a store, and a follower deletes old versions from its directory; give it one of its own", dir)
 	}
-	f.source = source{Reader: reader, keys: opts.PublicKeys}
+	f.source = source{Reader: reader, keys: opts.PublicKeys, timeout: opts.Timeout}
 	if opts.RateLimit > 0 {
 		f.limiter = rate.NewLimiter(rate.Limit(opts.RateLimit), int(min(max(opts.RateLimit/10, 1), copyBuffer)))
 	}

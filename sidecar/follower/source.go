@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"time"
 
 	"github.com/salesrank/salesrank/internal/manifest"
 	"github.com/salesrank/salesrank/internal/store"
@@ -19,7 +20,8 @@ const conditionalRun = 30
 // source is the store, with the newest manifest that it has shown.
 type source struct {
 	store.Reader
-	keys []ed25519.PublicKey
+	keys    []ed25519.PublicKey
+	timeout time.Duration // for a whole manifest
 
 	newest    *manifest.Manifest
 	tag       store.Tag
@@ -32,6 +34,8 @@ func (s *source) latest(ctx context.Context, seen int64) (*manifest.Manifest, er
 	if s.unchanged >= conditionalRun {
 		s.tag = ""
 	}
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
 	data, tag, err := s.Manifest(ctx, s.tag)
 	m := s.newest
 	switch {
@@ -40,6 +44,8 @@ func (s *source) latest(ctx context.Context, seen int64) (*manifest.Manifest, er
 		tag = s.tag
 	case errors.Is(err, fs.ErrNotExist) && seen == 0:
 		return nil, ErrEmpty
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, fmt.Errorf("get %s: it did not come whole within the timeout of %s", manifest.FileName, s.timeout)
 	case err != nil:
 		return nil, err
 	default:
@@ -55,7 +61,7 @@ func (s *source) latest(ctx context.Context, seen int64) (*manifest.Manifest, er
 	case m.Sequence == 0 && seen > 0:
 		return nil, fmt.Errorf("its %s is gone; the next publish restores it", manifest.FileName)
 	case m.Sequence < seen:
-		return nil, fmt.Errorf("ignoring a stale manifest: it has sequence %d, and %d has been seen", m.Sequence, seen)
+		return nil, fmt.Errorf("ignoring a stale manifest: it has sequence %d, and %d has been seen; if the next publish does not end this, publish with --sequence-above %[2]d", m.Sequence, seen)
 	}
 	s.newest, s.tag = m, tag
 	return m, nil

@@ -26,7 +26,7 @@ const (
 )
 
 var fields = []table.Field{
-	fieldProduct: {Name: "product", Headers: slices.Concat(table.ProductField.Headers, []string{"id"})},
+	fieldProduct: {Name: "product", Single: true, Headers: slices.Concat(table.ProductField.Headers, []string{"id"})},
 	fieldParent: {Name: "parent", Headers: []string{
 		"parent id", "parent sku", "parent product", "parent product id", "parent asin", "item group id", "variant of",
 	}},

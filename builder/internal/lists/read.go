@@ -34,7 +34,7 @@ func (o *Options) schema() *table.Schema {
 	return &table.Schema{
 		Fields: []table.Field{
 			fieldCategory:     {Name: "category", Headers: []string{"category_id", "category_path", "category_code", "list", "department", "category_name"}},
-			fieldProduct:      {Name: "product", Headers: []string{"product_id", "asin", "sku", "product_sku", "product_code", "item_id", "item", "stock_code", "isbn", "id"}, Required: true},
+			fieldProduct:      {Name: "product", Single: true, Headers: []string{"product_id", "asin", "sku", "product_sku", "product_code", "item_id", "item", "stock_code", "isbn", "id"}, Required: true},
 			fieldRank:         {Name: "rank", Headers: []string{"sales_rank", "category_rank", "best_sellers_rank", "bsr", "ranking", "position", "place"}},
 			fieldKey:          {Name: "key"},
 			fieldScore:        {Name: "score", Headers: []string{"sales_score"}},

@@ -2,7 +2,7 @@ package orders
 
 import (
 	"context"
-	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,8 +12,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/sasl/plain"
-	"github.com/twmb/franz-go/pkg/sasl/scram"
 )
 
 const kafkaScheme = "kafka://"
@@ -22,45 +20,12 @@ const kafkaScheme = "kafka://"
 // than hangs. It is a variable for the sake of tests.
 var kafkaSilent = 30 * time.Second
 
-// Kafka says how to connect to brokers.
-type Kafka struct {
-	TLS bool
-	// Mechanism is "plain", "scram-sha-256" or "scram-sha-512". It is used if User is set.
-	Mechanism, User, Password string
-}
-
 // Topic is how far a Kafka topic has been read. No consumer group is used: the
 // offsets are committed with the counts, so each record counts exactly once.
 type Topic struct {
 	Input
 	ID   string          `json:"id"`   // the brokers' id for it, which survives a change of address
 	Next map[int32]int64 `json:"next"` // by partition
-}
-
-func (k Kafka) connect(brokers string) (*kgo.Client, error) {
-	options := []kgo.Opt{
-		kgo.SeedBrokers(strings.Split(brokers, ",")...),
-		kgo.ClientID("salesrank"),
-		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
-		kgo.KeepControlRecords(), // a partition may end with one
-		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
-		kgo.FetchMaxWait(kafkaPause / 2), // a look ahead queues behind a waiting fetch
-	}
-	if k.TLS {
-		options = append(options, kgo.DialTLSConfig(&tls.Config{MinVersion: tls.VersionTLS12}))
-	}
-	switch auth := (scram.Auth{User: k.User, Pass: k.Password}); {
-	case k.User == "":
-	case k.Mechanism == "plain":
-		options = append(options, kgo.SASL(plain.Auth{User: k.User, Pass: k.Password}.AsMechanism()))
-	case k.Mechanism == "scram-sha-256":
-		options = append(options, kgo.SASL(auth.AsSha256Mechanism()))
-	case k.Mechanism == "scram-sha-512":
-		options = append(options, kgo.SASL(auth.AsSha512Mechanism()))
-	default:
-		return nil, fmt.Errorf("--kafka-mechanism is %q; use plain, scram-sha-256 or scram-sha-512", k.Mechanism)
-	}
-	return kgo.NewClient(options...)
 }
 
 type topicSource struct {
@@ -78,7 +43,7 @@ func (s topicSource) Read(ctx context.Context, f *Feed) error {
 	if brokers == "" || name == "" || strings.ContainsAny(name, "/?") {
 		return fmt.Errorf("%q names no topic; write kafka://HOST:PORT/TOPIC, with commas between several brokers", address)
 	}
-	client, err := s.kafka.connect(brokers)
+	client, err := s.kafka.connect(ctx, brokers)
 	if err != nil {
 		return fmt.Errorf("%s: %w", address, err)
 	}
@@ -87,6 +52,8 @@ func (s topicSource) Read(ctx context.Context, f *Feed) error {
 	id, starts, ends, err := describeTopic(ctx, kadm.NewClient(client), name)
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 		return errSilent(address)
+	} else if _, untrusted := errors.AsType[x509.UnknownAuthorityError](err); untrusted {
+		return fmt.Errorf("%s: %w; name a private authority with --kafka-ca", address, err)
 	} else if err != nil {
 		return fmt.Errorf("%s: %w", address, err)
 	}

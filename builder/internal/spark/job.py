@@ -368,12 +368,21 @@ class Job:
         else:  # date=2026-12-25/hour=21, or a date alone for its midnight
             day, clock = in_folder(folders.get("date") or folders["day"]), column("hour", F.lit("0"))
             own = hour(F.when(clock.rlike("^[0-9]{1,2}$"), F.concat(day, F.lit(" "), clock, F.lit(":00"))).otherwise(clock))
+        def text(value: Column) -> Column:
+            """Spells an id as rank does: a decimal with no zeros after its point."""
+            kind = table.select(value).dtypes[0][1]
+            if kind.startswith("decimal") and not kind.endswith(",0)"):
+                return F.regexp_replace(value.cast("string"), r"\.?0*$", "")
+            return value.cast("string")
+
+        if table.select(column("product")).dtypes[0][1].startswith("array"):
+            raise Refusal(f"{parts[0].path} has a list of products in a row; write a row for each")
         original, units = column("original_hour", F.lit(None)), column("units")
         lands = F.when(original.isNull(), own).otherwise(hour(original))
         return table.select(
             file.alias("file"),
-            column("product").cast("string").alias("product"),
-            F.coalesce(column("category", F.lit(None)).cast("string"), F.lit("")).alias("category"),
+            text(column("product")).alias("product"),
+            F.coalesce(text(column("category", F.lit(None))), F.lit("")).alias("category"),
             F.when(units.try_cast("long") == units.try_cast("double"), units.try_cast("long")).alias("units"),
             own.alias("hour"),
             lands.alias("lands"),

@@ -1,4 +1,4 @@
-# One copy of the ranking for all the Go web pods on a node: one download, and
+# One copy of the ranking for all the web pods on a node: one download, and
 # one set of pages in memory. Sized for a rankfile of up to 2.6 GB, which is
 # about 40M ranked products. hostPath needs a namespace that allows it.
 apiVersion: apps/v1
@@ -22,10 +22,10 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       initContainers:
-        # The kubelet makes the directory as root, and fsGroup does not apply to hostPath.
+        # The kubelet makes the directories as root, and fsGroup does not apply to hostPath.
         - name: own-directory
           image: busybox:1.37
-          command: [chown, "65532:65532", /var/lib/salesrank]
+          command: [chown, "65532:65532", /var/lib/salesrank, /run/salesrank]
           resources:
             requests:
               cpu: 10m
@@ -42,6 +42,8 @@ spec:
           volumeMounts:
             - name: ranks
               mountPath: /var/lib/salesrank
+            - name: socket
+              mountPath: /run/salesrank
       containers:
         - name: salesrank
           image: salesrank
@@ -51,6 +53,7 @@ spec:
             - --dir=/var/lib/salesrank
             - --disk-budget=8GB # three versions
             - --rate-limit=100MB
+            - --listen=unix:/run/salesrank/api.sock # for web pods that are not in Go
             - --admin-listen=:7412
             - --log-format=json
           envFrom:
@@ -74,8 +77,9 @@ spec:
             failureThreshold: 9
           resources:
             # The files' pages are charged here: the disk budget, plus room to apply a patch.
+            # The dearest patch takes 59 s of a core, and must fit in the job's --activate-in of 2m.
             requests:
-              cpu: 250m
+              cpu: 600m
               memory: 8500Mi
             limits:
               memory: 8500Mi
@@ -90,8 +94,14 @@ spec:
           volumeMounts:
             - name: ranks
               mountPath: /var/lib/salesrank
+            - name: socket
+              mountPath: /run/salesrank
       volumes:
         - name: ranks
           hostPath:
             path: /var/lib/salesrank
+            type: DirectoryOrCreate
+        - name: socket
+          hostPath:
+            path: /run/salesrank
             type: DirectoryOrCreate

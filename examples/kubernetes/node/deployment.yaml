@@ -1,4 +1,5 @@
-# A web pod that reads its node's copy with client.Open("/var/lib/salesrank").
+# A web pod that reads its node's copy. Go calls client.Open("/var/lib/salesrank"). Any other
+# language asks the socket, as in: examples/storefront/badge.sh B0HELMET unix:/run/salesrank/api.sock
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -16,13 +17,14 @@ spec:
       automountServiceAccountToken: false
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
+        runAsUser: 65533
+        runAsGroup: 65533
         seccompProfile:
           type: RuntimeDefault
       containers:
         - name: web
           image: web
+          args: ["-listen", ":8080"] # as examples/storefront takes it
           ports:
             - name: http
               containerPort: 8080
@@ -46,8 +48,14 @@ spec:
             - name: ranks
               mountPath: /var/lib/salesrank
               readOnly: true
+            - name: socket
+              mountPath: /run/salesrank
       volumes:
         - name: ranks
           hostPath:
             path: /var/lib/salesrank
             type: DirectoryOrCreate # so that it can start before the DaemonSet has
+        - name: socket
+          hostPath:
+            path: /run/salesrank # the directory, since the socket is made anew at each start
+            type: DirectoryOrCreate

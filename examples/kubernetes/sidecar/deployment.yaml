@@ -59,6 +59,7 @@ spec:
           resources:
             # The files' pages are charged to the container that wrote them, so
             # memory is the disk budget, plus room to apply a patch.
+            # A patch takes up to 6 s of a core, and must fit in the job's --activate-in of 2m.
             requests:
               cpu: 100m
               memory: 1280Mi
@@ -78,6 +79,7 @@ spec:
         # http://127.0.0.1:7411, and needs no mount.
         - name: web
           image: web
+          args: ["-listen", ":8080"] # as examples/storefront takes it
           ports:
             - name: http
               containerPort: 8080
@@ -92,6 +94,8 @@ spec:
             limits:
               memory: 1Gi
           securityContext:
+            runAsUser: 65533
+            runAsGroup: 65533
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities:
