@@ -24,6 +24,13 @@ type Options struct {
 	// loader.Read stays guarded, though every core reads it.
 	Previous *rankfile.File
 
+	// DayBefore is the version of a day earlier, for the day's movers.
+	DayBefore *rankfile.File
+	// OverallName names the overall list for labels in the shopper's language.
+	OverallName string
+	// Catalog names tables from which to take variants and new releases. It changes no rank.
+	Catalog []string
+
 	// Categories is the path of a table of id, parent and name, or of Google's
 	// product taxonomy.
 	Categories string
@@ -63,7 +70,11 @@ type List = rankwriter.List
 // path is a table, a directory of tables, or "-" for standard input. Build uses
 // every core. docs/lists.md describes the input.
 func Build(ctx context.Context, w io.Writer, paths []string, opts Options) (version string, err error) {
-	summary, err := lists.Build(ctx, w, paths, opts.internal())
+	options := opts.internal()
+	if options.Extras, err = opts.extras(ctx); err != nil {
+		return "", err
+	}
+	summary, err := lists.Build(ctx, w, paths, options)
 	if err != nil {
 		return "", err
 	}
@@ -93,8 +104,23 @@ func Write(w io.Writer, opts Options, given ...List) (version string, err error)
 	if opts.AsOf.IsZero() {
 		opts.AsOf = time.Now().Truncate(time.Hour)
 	}
-	file := rankwriter.File{Header: rankfile.Header{Name: opts.Name, AsOf: opts.AsOf}, Previous: opts.Previous}
+	extras, err := opts.extras(context.Background())
+	if err != nil {
+		return "", err
+	}
+	file := rankwriter.File{Header: rankfile.Header{Name: opts.Name, AsOf: opts.AsOf}, Previous: opts.Previous, Extras: extras(opts.AsOf)}
 	return file.WriteLists(w, defined, given)
+}
+
+// extras reads the catalogue. What is new depends on the as-of time, which the lists may give.
+func (o Options) extras(ctx context.Context) (func(asOf time.Time) rankwriter.Extras, error) {
+	if o.KeepRanks && (len(o.Catalog) > 0 || o.DayBefore != nil) {
+		return nil, message.Usagef("--keep-ranks goes with neither --catalog nor --day-before")
+	}
+	products, err := catalog.Load(ctx, o.Catalog, catalog.Options{Encoding: o.Encoding})
+	return func(asOf time.Time) rankwriter.Extras {
+		return rankwriter.Extras{DayBefore: o.DayBefore, OverallName: o.OverallName, Attachments: products.Attachments(asOf, false)}
+	}, err
 }
 
 func withoutRepeats(ids []string) (kept []string) {

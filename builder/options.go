@@ -83,6 +83,12 @@ type RankOptions struct {
 
 	// Titles and OmitSales are as in [Options].
 	Titles, OmitSales bool
+	// OmitVariants stores no variants, whose ids then have no badges.
+	OmitVariants bool
+	// OverallName is as in [Options].
+	OverallName string
+	// DayBefore is like Previous, for the version of a day earlier. It gives the file a day's movers.
+	DayBefore func(asOf time.Time, use func(*rankfile.File) error) error `json:"-"`
 	// Previous, if set, gives previous ranks and movers. Once the as-of time is
 	// known, it must call use once, with the version before that time or with nil.
 	Previous func(asOf time.Time, use func(*rankfile.File) error) error `json:"-"`

@@ -3,6 +3,7 @@ package builder
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/salesrank/salesrank/internal/rankwriter"
 	"github.com/salesrank/salesrank/rankfile"
@@ -16,6 +17,7 @@ func Rank(ctx context.Context, w io.Writer, inputs []string, opts RankOptions) (
 		if err := r.read(ctx); err != nil {
 			return err
 		}
+		extras := rankwriter.Extras{Attachments: r.placement.catalog.Attachments(r.AsOf, r.OmitVariants), OverallName: r.OverallName}
 		ranked, err := r.rank(ctx)
 		if err != nil {
 			return err
@@ -24,16 +26,26 @@ func Rank(ctx context.Context, w io.Writer, inputs []string, opts RankOptions) (
 		r.Progress("writing", 0, 0)
 		ranked.OmitSales = r.OmitSales
 		header := rankfile.Header{Name: r.Name, AsOf: r.AsOf, Rules: r.rules.String(), Divisor: r.scale.Divisor()}
-		write := func(previous *rankfile.File) (err error) {
-			if note := rankwriter.OtherRules(previous, header); note != "" {
-				r.summary.Notes, previous = append(r.summary.Notes, note), nil
-			}
-			r.summary.Version, err = ranked.Write(ctx, w, header, previous)
-			return err
+		return r.older(r.DayBefore, header, func(dayBefore *rankfile.File) error {
+			return r.older(r.Previous, header, func(previous *rankfile.File) (err error) {
+				extras.DayBefore = dayBefore
+				ranked.Extras = extras
+				r.summary.Version, err = ranked.Write(ctx, w, header, previous)
+				return err
+			})
+		})
+	})
+}
+
+// older calls use with the version that read finds, or with nil if there is none under the same rules.
+func (r *run) older(read func(time.Time, func(*rankfile.File) error) error, header rankfile.Header, use func(*rankfile.File) error) error {
+	if read == nil {
+		return use(nil)
+	}
+	return read(r.AsOf, func(old *rankfile.File) error {
+		if note := rankwriter.OtherRules(old, header); note != "" {
+			r.summary.Notes, old = append(r.summary.Notes, note), nil
 		}
-		if r.Previous == nil {
-			return write(nil)
-		}
-		return r.Previous(r.AsOf, write)
+		return use(old)
 	})
 }

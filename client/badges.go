@@ -39,7 +39,42 @@ func (s *Snapshot) AppendBadges(dst []Badge, product string) ([]Badge, error) {
 	if s.hidden != nil && s.hidden.has(product) {
 		return dst, nil
 	}
-	return s.mapping.AppendBadges(dst, product)
+	if !s.hidesFamilies {
+		return s.mapping.AppendBadges(dst, product)
+	}
+	all, err := s.mapping.AppendBadges(dst, product)
+	if s.hidesHolder(all[len(dst):]) {
+		return dst, nil
+	}
+	return all, err
+}
+
+// hidesHolder reports whether the product that has some badges is hidden.
+func (s *Snapshot) hidesHolder(badges []Badge) bool {
+	if len(badges) == 0 {
+		return false
+	}
+	list, _ := s.mapping.List(badges[0].Category)
+	hidden, err := s.without.ranks(s.mapping, list)
+	return err != nil || hidden.ContainsInt(badges[0].Rank)
+}
+
+// Hides reports whether a product is hidden, rather than only unranked.
+func (s *Snapshot) Hides(product string) bool {
+	if s.hidden == nil {
+		return false
+	}
+	badges, _ := s.mapping.AppendBadges(nil, product)
+	return s.hidden.has(product) || s.hidesFamilies && s.hidesHolder(badges)
+}
+
+// Parent returns the ranked product of which id is a variant, or "". Wherever a
+// product is asked for, a variant's id stands for its parent.
+func (s *Snapshot) Parent(id string) (parent string, err error) {
+	if err := s.mapping.Read(func(f *rankfile.File) (err error) { parent, err = f.Parent(id); return err }); err != nil {
+		return "", err
+	}
+	return parent, nil
 }
 
 // BatchBadges returns the badges of each of products, in their order. For a
@@ -55,7 +90,7 @@ func (s *Snapshot) BatchBadges(dst [][]Badge, products []string) ([][]Badge, err
 	}
 	if s.hidden != nil {
 		for i, product := range products {
-			if s.hidden.has(product) {
+			if s.hidden.has(product) || s.hidesFamilies && s.hidesHolder(dst[i]) {
 				dst[i] = dst[i][:0]
 			}
 		}
@@ -122,4 +157,32 @@ func Headline(b Badge) string {
 		return "#1 Best Seller"
 	}
 	return "#1 Best Seller in " + b.Name
+}
+
+// BestSellerRule says what a first place needs to earn a Best Seller mark.
+type BestSellerRule struct {
+	// MinUnits is the least number of units sold in the window. A file with no sales figures shows none.
+	MinUnits int64
+	// MinListSize is the least number of products in the list.
+	MinListSize int
+}
+
+// BestSeller returns the badge of the largest list in which a product is first, if it meets the rule.
+func (s *Snapshot) BestSeller(product string, rule BestSellerRule) (best Badge, earned bool, err error) {
+	var buf [usualBadges]Badge
+	badges, err := s.AppendBadges(buf[:0], product)
+	for _, b := range badges {
+		if b.Rank == 1 && b.Of >= rule.MinListSize && b.Of > best.Of {
+			best, earned = b, true
+		}
+	}
+	if !earned || rule.MinUnits <= 0 {
+		return best, earned, err
+	}
+	list, _ := s.mapping.List(best.Category)
+	rows, err := s.appendRows(nil, list, []int{1})
+	if err != nil || rows[0].Units < rule.MinUnits {
+		return Badge{}, false, err
+	}
+	return best, true, nil
 }

@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
-	"runtime"
 	"slices"
-	"sync"
-	"weak"
 
 	"github.com/salesrank/salesrank/rankfile"
 )
@@ -76,21 +73,11 @@ func (s *Snapshot) Breadcrumbs(id string) ([]Category, error) {
 // tree holds the children of each category, by its id.
 type tree map[string][]*Category
 
-// trees holds a func() tree for each mapping that needed one, for as long as the
-// mapping lives. A tree of each Snapshot's own would be sorted again for every
-// request that asks for an older version.
-var trees sync.Map
+var trees perMapping[tree]
 
 func (s *Snapshot) tree() tree {
-	key := weak.Make(s.mapping)
-	entry, known := trees.Load(key)
-	if !known {
-		categories := s.mapping.Categories()
-		if entry, known = trees.LoadOrStore(key, sync.OnceValue(func() tree { return newTree(categories) })); !known {
-			runtime.AddCleanup(s.mapping, trees.Delete, any(key))
-		}
-	}
-	return entry.(func() tree)()
+	t, _ := trees.get(s.mapping, func() (tree, error) { return newTree(s.mapping.Categories()), nil })
+	return t
 }
 
 func newTree(categories []Category) tree {

@@ -154,6 +154,16 @@ func (c *Client) Refresh() error {
 	return err
 }
 
+// Hide replaces the products that this Client hides beside those that its directory names.
+// It writes nothing, so a full disk cannot stop it. It returns what Refresh would.
+func (c *Client) Hide(products []string) error {
+	err := c.dir.Hide(products)
+	if errors.Is(err, fs.ErrClosed) {
+		return ErrClosed
+	}
+	return err
+}
+
 // update takes the outcome of a scan. Whatever a version needs is prepared
 // before a request can see it.
 func (c *Client) update(state loader.State) {

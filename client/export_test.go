@@ -22,7 +22,7 @@ func (f *Filter) Prepared(s *Snapshot, category string) bool {
 
 // Trees returns the number of category trees in memory.
 func Trees() (n int) {
-	for range trees.Range {
+	for range trees.entries.Range {
 		n++
 	}
 	return n

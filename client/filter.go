@@ -1,13 +1,13 @@
 package client
 
 import (
-	"errors"
 	"iter"
 	"slices"
 	"sync"
 	"weak"
 
 	"github.com/salesrank/salesrank/loader"
+	"github.com/salesrank/salesrank/rankfile"
 )
 
 // Filter is a set of products, such as those in stock or of one brand, to
@@ -20,7 +20,7 @@ type Filter struct {
 // NewFilter copies a set of product ids, in any order, and looks them all up in
 // the current version. For as long as the Filter is referenced, the Client does
 // the same for each new version before swapping to it. Ids that have no rank
-// are kept for the day they do.
+// are kept for the day they do. A variant lets its parent through.
 func (c *Client) NewFilter(products iter.Seq[string]) *Filter {
 	f := &Filter{newProductSet(products, c.config.versionsHeld())}
 	c.filters.add(f)
@@ -38,7 +38,7 @@ func (f *Filter) Len() int { return f.set.count }
 
 // Filter returns the same version with only f's products in its lists: Page,
 // Rows, Around and Movers. Rows keep their ranks, and badges do not change. A
-// nil f restricts nothing, and a Snapshot that has a filter takes no second.
+// nil f restricts nothing, and a second filter keeps what is in both.
 //
 // It is cheap enough for every request. With a filter of more than 100,000 ids,
 // the first use of each category reads that category's list once; later
@@ -47,16 +47,47 @@ func (s *Snapshot) Filter(f *Filter) (*Snapshot, error) {
 	if f == nil {
 		return s, nil
 	}
-	if s.only != nil {
-		return nil, errors.New("the snapshot already has a filter; make one Filter of the products in both")
-	}
-	only, err := f.set.in(s.mapping)
+	return s.restrict(f.set)
+}
+
+func (s *Snapshot) restrict(set *productSet) (*Snapshot, error) {
+	only, err := set.in(s.mapping)
 	if err != nil {
 		return nil, err
 	}
+	if s.only != nil {
+		only = s.only.and(only)
+	}
 	filtered := *s
-	filtered.only, filtered.tag = only, s.tag+".f"+f.set.tag
+	filtered.only, filtered.tag = only, s.tag+".f"+set.tag
 	return &filtered, nil
+}
+
+// Unmatched returns how many of a filter's ids are neither ranked in this version
+// nor a variant of what is. If that is nearly all, they may be another kind of id.
+func (s *Snapshot) Unmatched(f *Filter) (int, error) {
+	found, err := f.set.in(s.mapping)
+	if err != nil {
+		return 0, err
+	}
+	return found.unmatched, nil
+}
+
+// newReleases holds each mapping's.
+var newReleases perMapping[*productSet]
+
+// NewReleases is [Snapshot.Filter] with the products that the catalogue says were
+// released in the 30 days before the as-of time.
+func (s *Snapshot) NewReleases() (*Snapshot, error) {
+	set, err := newReleases.get(s.mapping, func() (*productSet, error) {
+		var ids []string
+		err := s.mapping.Read(func(f *rankfile.File) (err error) { ids, err = f.NewReleases(); return err })
+		return newProductSet(slices.Values(ids), 1), err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.restrict(set)
 }
 
 // filters are a Client's Filters, for as long as their users hold them.

@@ -97,8 +97,8 @@ func TestFilterTags(t *testing.T) {
 	if page, err := filtered(strings.Repeat("x", 1<<16+1), "", "b").Page(client.Overall, 1, 5); err != nil || brief(page.Rows) != "2:b" {
 		t.Errorf("with ids that cannot be: %s, %v", brief(page.Rows), err)
 	}
-	if _, err := filtered("a").Filter(c.NewFilter(slices.Values([]string{"b"}))); err == nil {
-		t.Error("a second filter was accepted")
+	if both, err := filtered("a").Filter(c.NewFilter(slices.Values([]string{"b"}))); err != nil || both.Tag() == filtered("a").Tag() || both.Tag() == filtered("b").Tag() {
+		t.Errorf("two filters have the tag of one, or fail: %v", err)
 	}
 }
 

@@ -56,21 +56,58 @@ func (s *Snapshot) Around(category, product string, n int) ([]Row, error) {
 	if n < 0 {
 		return nil, fmt.Errorf("%d rows around a product: the number cannot be negative", n)
 	}
-	badge, ranked, err := s.BadgeIn(category, product)
-	if !ranked {
+	v, before, err := s.rowsBefore(category, product)
+	if before < 0 {
 		return nil, err
 	}
-	v, err := s.view(category)
-	var place int
-	if err == nil {
-		err = s.mapping.Read(func(f *rankfile.File) error { place = f.PlaceOf(v.list, badge.Rank); return nil })
-	}
-	if err != nil || !v.shows(place) {
-		return nil, err
-	}
-	before := v.countTo(place) - 1
 	first := max(before-n, 0)
 	return s.appendRows(nil, v.list, v.appendRanks(nil, first, before-first+1+min(n, v.total)))
+}
+
+// rowsBefore returns how many rows a list shows above a product, or -1 if it does not show it.
+func (s *Snapshot) rowsBefore(category, product string) (view, int, error) {
+	badge, ranked, err := s.BadgeIn(category, product)
+	if !ranked {
+		return view{}, -1, err
+	}
+	v, place, err := s.placeOf(category, badge.Rank)
+	if err != nil || !v.shows(place) {
+		return v, -1, err
+	}
+	return v, v.countTo(place) - 1, nil
+}
+
+func (s *Snapshot) placeOf(category string, rank int) (v view, place int, err error) {
+	if v, err = s.view(category); err == nil {
+		err = s.mapping.Read(func(f *rankfile.File) error { place = f.PlaceOf(v.list, rank); return nil })
+	}
+	return v, place, err
+}
+
+// PageOf returns the number of the [Snapshot.Page] that shows a product, or 0 if none does.
+// Hidden and filtered products take no room, so it cannot be worked out from the rank.
+func (s *Snapshot) PageOf(category, product string, size int) (int, error) {
+	if size < 1 {
+		return 0, fmt.Errorf("a page of size %d: it must be at least 1", size)
+	}
+	_, before, err := s.rowsBefore(category, product)
+	if before < 0 {
+		return 0, err
+	}
+	return before/size + 1, nil
+}
+
+// PageAt returns the number of the page that shows a rank or, if that is left out,
+// the next rank. Past the end of the list it is the last page.
+func (s *Snapshot) PageAt(category string, rank, size int) (int, error) {
+	if rank < 1 || size < 1 {
+		return 0, fmt.Errorf("rank %d on pages of size %d: both must be at least 1", rank, size)
+	}
+	v, place, err := s.placeOf(category, rank)
+	if err != nil {
+		return 0, err
+	}
+	return max(min(v.countTo(min(place-1, v.size)), v.total-1), 0)/size + 1, nil
 }
 
 // Rows yields a category's whole list, best first. An error comes last.
@@ -101,6 +138,8 @@ type Movers struct {
 	Climbers []Row
 	// Entries were not in the list before, best rank first.
 	Entries []Row
+	// Since is the version that they are compared with, or "" if there is none.
+	Since string
 }
 
 // Movers returns a category's movers and new entries. They are chosen when the
@@ -113,7 +152,7 @@ func (s *Snapshot) Movers(category string) (Movers, error) {
 	shown := func(ranks []int) []int {
 		return slices.DeleteFunc(slices.Clone(ranks), func(rank int) bool { return !v.shows(rank) })
 	}
-	var movers Movers
+	movers := Movers{Since: s.Previous()}
 	err = s.mapping.Read(func(f *rankfile.File) error {
 		ranks, err := f.Movers(v.list)
 		if err == nil {
@@ -126,6 +165,32 @@ func (s *Snapshot) Movers(category string) (Movers, error) {
 	})
 	if err != nil {
 		return Movers{}, err
+	}
+	return movers, nil
+}
+
+// DayMovers is Movers over 24 hours, for a file that was built with the one of the
+// day before. Each row's Previous is its rank in that.
+func (s *Snapshot) DayMovers(category string) (movers Movers, err error) {
+	v, err := s.view(category)
+	var moves []rankfile.DayMover
+	if err == nil {
+		err = s.mapping.Read(func(f *rankfile.File) (err error) { movers.Since, moves, err = f.DayMovers(v.list); return err })
+	}
+	if err != nil {
+		return Movers{}, err
+	}
+	for _, move := range moves {
+		rows := &movers.Climbers
+		if !v.shows(move.Rank) {
+			continue
+		} else if move.Before == 0 {
+			rows = &movers.Entries
+		}
+		if *rows, err = s.appendRows(*rows, v.list, []int{move.Rank}); err != nil {
+			return Movers{}, err
+		}
+		(*rows)[len(*rows)-1].Previous = move.Before
 	}
 	return movers, nil
 }

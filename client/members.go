@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"sync"
 	"sync/atomic"
 
@@ -10,16 +11,21 @@ import (
 	"github.com/salesrank/salesrank/rankfile"
 )
 
-// members is a productSet in one version: either all, or positions and lists.
+// members is a productSet in one version: either all, or positions and lists. Those
+// of two filters together have parts and lists.
 type members struct {
-	version string
-	all     map[int]*roaring.Bitmap // ranks, by list
+	version   string
+	unmatched int                     // ids that are neither ranked nor a variant of what is
+	all       map[int]*roaring.Bitmap // ranks, by list
 
 	positions *roaring.Bitmap
 	lists     sync.Map // of *intersection, by list
 	used      *sync.Map
 
 	overlaps sync.Map // of overlap, by list
+
+	parts  []*members
+	paired atomic.Pointer[[]*members] // the latest of which these are the first part
 }
 
 type intersection struct {
@@ -54,12 +60,22 @@ func (ms *members) ranks(m *loader.Mapping, list int) (*roaring.Bitmap, error) {
 			return nil, err
 		}
 		in.ranks.Store(ranks)
-		ms.used.Store(m.Categories()[list].ID, nil)
+		if ms.used != nil {
+			ms.used.Store(m.Categories()[list].ID, nil)
+		}
 	}
 	return in.ranks.Load(), nil
 }
 
 func (ms *members) intersect(m *loader.Mapping, list int) (*roaring.Bitmap, error) {
+	if ms.parts != nil {
+		a, errA := ms.parts[0].ranks(m, list)
+		b, errB := ms.parts[1].ranks(m, list)
+		if err := cmp.Or(errA, errB); err != nil {
+			return nil, err
+		}
+		return roaring.And(a, b), nil
+	}
 	const step = 4096
 	size := m.Categories()[list].Size
 	if m.Categories()[list].ID == Overall { // where a rank is a position plus one
@@ -83,6 +99,20 @@ func (ms *members) intersect(m *loader.Mapping, list int) (*roaring.Bitmap, erro
 		return nil
 	})
 	return roaring.FromDense(dense, true), err
+}
+
+// and returns the members that are also in other. It remembers its last few answers.
+func (ms *members) and(other *members) *members {
+	const remembered = 16
+	paired := *cmp.Or(ms.paired.Load(), new([]*members))
+	for _, both := range paired {
+		if both.parts[1] == other {
+			return both
+		}
+	}
+	both := &members{version: ms.version, parts: []*members{ms, other}}
+	ms.paired.Store(new(append([]*members{both}, paired[:min(len(paired), remembered-1)]...)))
+	return both
 }
 
 type overlap struct{ hidden, both *roaring.Bitmap }

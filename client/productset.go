@@ -54,8 +54,9 @@ func newProductSet(products iter.Seq[string], versions int) *productSet {
 // prefetchBatch is as many products as the first-level cache holds with ease.
 const prefetchBatch = 64
 
-// each calls visit with every id, having prefetched it.
-func (set *productSet) each(f *rankfile.File, visit func(id string) error) error {
+// each calls visit with every id, having prefetched it. If visit finds no such product,
+// it is called again with the id's parent. each counts the ids that match nothing.
+func (set *productSet) each(f *rankfile.File, found *members, visit func(id string) (ranked bool, err error)) error {
 	batch := make([]string, 0, prefetchBatch)
 	for rest := set.ids; rest != ""; {
 		for batch = batch[:0]; rest != "" && len(batch) < prefetchBatch; {
@@ -64,8 +65,16 @@ func (set *productSet) each(f *rankfile.File, visit func(id string) error) error
 		}
 		f.Prefetch(batch...)
 		for _, id := range batch {
-			if err := visit(id); err != nil {
+			ranked, err := visit(id)
+			if !ranked && err == nil && f.HasVariants() {
+				if id, err = f.Parent(id); id != "" {
+					ranked, err = visit(id)
+				}
+			}
+			if err != nil {
 				return err
+			} else if !ranked {
+				found.unmatched++
 			}
 		}
 	}
@@ -116,12 +125,12 @@ func (set *productSet) find(m *loader.Mapping) (*members, error) {
 func (set *productSet) findRanks(f *rankfile.File, found *members) error {
 	ranks := make(map[int][]uint32)
 	var places []rankfile.Place
-	err := set.each(f, func(id string) (err error) {
+	err := set.each(f, found, func(id string) (_ bool, err error) {
 		places, err = f.AppendPlaces(places[:0], id)
 		for _, p := range places {
 			ranks[int(p.List)] = append(ranks[int(p.List)], p.Rank)
 		}
-		return err
+		return len(places) > 0, err
 	})
 	found.all = make(map[int]*roaring.Bitmap, len(ranks))
 	for list, inList := range ranks {
@@ -134,12 +143,12 @@ func (set *productSet) findRanks(f *rankfile.File, found *members) error {
 func (set *productSet) findPositions(f *rankfile.File, found *members) error {
 	// Positions come in no order, which roaring takes slowly.
 	dense := make([]uint64, (f.Len()+63)/64)
-	err := set.each(f, func(id string) error {
+	err := set.each(f, found, func(id string) (bool, error) {
 		position, ok, err := f.Position(id)
 		if ok {
 			dense[position/64] |= 1 << (position % 64)
 		}
-		return err
+		return ok, err
 	})
 	found.positions = roaring.FromDense(dense, true)
 	return err

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/salesrank/salesrank/loader"
+	"github.com/salesrank/salesrank/rankfile"
 )
 
 // Snapshot is one version of the ranking, less the products that were hidden
@@ -18,6 +19,8 @@ type Snapshot struct {
 	without *members   // of hidden
 	only    *members   // of the filter; nil if none
 	tag     string
+	// hidesFamilies says that an id may be hidden through its parent or a sibling.
+	hidesFamilies bool
 }
 
 func newSnapshot(m *loader.Mapping, hidden *hiddenSet) (*Snapshot, error) {
@@ -25,6 +28,9 @@ func newSnapshot(m *loader.Mapping, hidden *hiddenSet) (*Snapshot, error) {
 	if hidden != nil {
 		var err error
 		if s.without, err = hidden.set.in(m); err != nil {
+			return nil, err
+		}
+		if err = m.Read(func(f *rankfile.File) error { s.hidesFamilies = f.HasVariants(); return nil }); err != nil {
 			return nil, err
 		}
 		s.tag += ".h" + hidden.set.tag

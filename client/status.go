@@ -19,8 +19,9 @@ type Status struct {
 	// Next is loaded, and takes over at ActivateAt. It is "" if none waits.
 	Next       string
 	ActivateAt time.Time
-	// Hidden is the number of ids in the hidden set.
-	Hidden int
+	// Hidden is the number of ids in the hidden set, and HiddenUnmatched how many
+	// of them are neither ranked nor a variant of what is.
+	Hidden, HiddenUnmatched int
 	// Mapped is the number of files in memory, those that only a Snapshot
 	// still holds included.
 	Mapped int
@@ -46,6 +47,9 @@ func (c *Client) Status() Status {
 	}
 	if s.latest != nil {
 		status.Version, status.AsOf, status.Age = s.latest.Version(), s.latest.AsOf(), time.Since(s.latest.AsOf())
+		if s.latest.without != nil {
+			status.HiddenUnmatched = s.latest.without.unmatched
+		}
 	}
 	if s.state.Next != nil {
 		status.Next = s.state.Next.Version()

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -120,6 +121,15 @@ func (d *Dir) Refresh() error {
 		return fs.ErrClosed
 	}
 	return d.scan()
+}
+
+// Hide replaces the products that are hidden in this process alone, beside those that the
+// directory names, and scans as Refresh does.
+func (d *Dir) Hide(products []string) error {
+	d.mu.Lock()
+	d.hidden.own = slices.Clone(products)
+	d.mu.Unlock()
+	return d.Refresh()
 }
 
 // Close stops following. Mappings that are still referenced stay valid.

@@ -2,6 +2,7 @@ package loader
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,7 +24,7 @@ const (
 	maxHiddenBytes = 64 << 20
 )
 
-// Hidden is the set that [WriteHidden] wrote. It is shared, and never changes.
+// Hidden joins the sets from [WriteHidden], the manifest and [Dir.Hide]. It is shared, and never changes.
 type Hidden struct {
 	// Products are sorted, distinct and at least one.
 	Products []string
@@ -75,10 +76,32 @@ func distinct(ids []string) []string {
 	return slices.Compact(ids)
 }
 
-// hiddenReader follows a directory's hidden file.
+// hiddenReader follows a directory's hidden file, and joins the other sets to it.
 type hiddenReader struct {
 	set  *Hidden     // nil for none
 	from fs.FileInfo // of the file that gave set
+
+	published, own []string // by the manifest, and by Dir.Hide
+
+	joined *Hidden
+	parts  [3][]string // that gave joined
+}
+
+// all returns the same pointer for as long as the sets stay the same.
+func (h *hiddenReader) all() *Hidden {
+	parts := [3][]string{cmp.Or(h.set, new(Hidden)).Products, h.published, h.own}
+	same := func(a, b []string) bool {
+		return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0] || slices.Equal(a, b))
+	}
+	if !slices.EqualFunc(parts[:], h.parts[:], same) {
+		if ids := distinct(slices.Concat(parts[:]...)); len(ids) == 0 {
+			h.joined = nil
+		} else if h.joined == nil || !slices.Equal(ids, h.joined.Products) {
+			h.joined = &Hidden{ids}
+		}
+	}
+	h.parts = parts
+	return h.joined
 }
 
 // refresh keeps the last good set if the file cannot be read, since showing a
@@ -88,7 +111,7 @@ func (h *hiddenReader) refresh(dir string) error {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		*h = hiddenReader{}
+		h.set, h.from = nil, nil
 		return nil
 	case err != nil:
 		return err

@@ -86,25 +86,33 @@ func (d *Dir) choose(state *State) error {
 // readSmallFiles reads the hidden set, and returns the manifest or nil.
 func (d *Dir) readSmallFiles(state *State) (*manifest.Manifest, error) {
 	if d.single {
+		d.publishHidden(state)
 		return nil, nil
 	}
 	// A directory that is missing for a moment must not read as one in which
 	// nothing is hidden.
 	if _, err := os.Stat(d.path); err != nil {
+		d.publishHidden(state)
 		return nil, err
 	}
 	if err := d.hidden.refresh(d.path); err != nil {
 		d.report(err)
 	}
-	if state.Hidden != d.hidden.set {
-		state.Hidden = d.hidden.set
-		d.publish(*state)
-	}
 	m, err := manifest.Read(d.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		err = nil
+	} else if err == nil {
+		d.hidden.published = m.Hidden
 	}
+	d.publishHidden(state)
 	return m, err
+}
+
+func (d *Dir) publishHidden(state *State) {
+	if all := d.hidden.all(); state.Hidden != all {
+		state.Hidden = all
+		d.publish(*state)
+	}
 }
 
 func find(files []*candidate, version string) int {

@@ -128,7 +128,7 @@ func (p *Publisher) publish(ctx context.Context, file *candidate, opts Options) 
 	}
 	c.Name = file.Header().Name
 	add(c.Manifest, v, opts.ActivateIn)
-	pruned := prune(c.Manifest, cmp.Or(p.config.Keep, DefaultKeep))
+	pruned := prune(c.Manifest, cmp.Or(p.config.Keep, DefaultKeep), p.config.KeepDays)
 	if err := p.commit(ctx, c); err != nil {
 		return p.failed(ctx, c, v, err)
 	}
@@ -188,6 +188,9 @@ func (p *Publisher) uploadPatch(ctx context.Context, m *manifest.Manifest, file 
 	if !ok || base.ID == file.version.ID {
 		return nil, nil
 	}
+	if newest, _ := newestGood(m.Versions); manifest.AsOf(base.ID).Before(manifest.AsOf(newest.ID)) && manifest.AsOf(newest.ID).Before(manifest.AsOf(file.version.ID)) {
+		p.warn("sidecars will download the whole file", fmt.Errorf("its previous ranks are those of %s, and they hold %s; for movers over a day, use --day-before", base.ID, newest.ID))
+	}
 	name := manifest.PatchName(file.version.ID)
 	out, err := p.scratch.create(name)
 	if err != nil {
@@ -227,10 +230,12 @@ func add(m *manifest.Manifest, v manifest.Version, activateIn time.Duration) {
 	}
 }
 
-// prune drops all but the newest versions, and the current one, from the list.
-func prune(m *manifest.Manifest, keep int) (pruned int) {
+// prune drops from the list all but the newest versions, the current one, and the first
+// of each of the last days.
+func prune(m *manifest.Manifest, keep, days int) (pruned int) {
 	old := max(len(m.Versions)-keep, 0)
-	spared := slices.DeleteFunc(slices.Clone(m.Versions[:old]), func(v manifest.Version) bool { return v.ID != m.Current })
+	daily := manifest.Daily(m.Versions, manifest.AsOf(m.Versions[len(m.Versions)-1].ID), days)
+	spared := slices.DeleteFunc(slices.Clone(m.Versions[:old]), func(v manifest.Version) bool { return v.ID != m.Current && !slices.Contains(daily, v) })
 	m.Versions = append(spared, m.Versions[old:]...)
 	return old - len(spared)
 }

@@ -8,6 +8,7 @@ package publisher
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"errors"
@@ -42,6 +43,9 @@ type Config struct {
 	// Keep is how many of the newest versions pruning leaves, besides the
 	// current and the next one. Zero means DefaultKeep.
 	Keep int
+	// KeepDays is for how many days, beside today, pruning also leaves the day's first
+	// version, from which a product's history is read.
+	KeepDays int
 	// Logger receives what went wrong without stopping a change. It may be nil.
 	Logger *slog.Logger
 }
@@ -59,6 +63,9 @@ type Publisher struct {
 func Open(location string, config Config) (*Publisher, error) {
 	if config.Keep < 0 || config.Keep > manifest.MaxRetained {
 		return nil, message.Usagef("--keep %d: it must be from 1 to %d", config.Keep, manifest.MaxRetained)
+	}
+	if config.KeepDays < 0 || config.KeepDays+cmp.Or(config.Keep, DefaultKeep) > manifest.MaxRetained {
+		return nil, message.Usagef("--keep-days %d: it must be from 0, and with --keep at most %d", config.KeepDays, manifest.MaxRetained)
 	}
 	if config.SequenceAbove < 0 || config.SequenceAbove > manifest.MaxSequence/2 {
 		return nil, message.Usagef("--sequence-above %d: give the number that a sidecar says it has seen", config.SequenceAbove)

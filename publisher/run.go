@@ -25,6 +25,9 @@ type Job struct {
 	Rank   builder.RankOptions
 	// Publish is given to [Publisher.Publish].
 	Publish Options
+	// DayMovers gives the file movers since the store's version of 24 hours earlier,
+	// which it must fetch.
+	DayMovers bool
 	// Out, if set, is a path at which to keep the rankfile, even if a gate refuses it.
 	Out string
 	// MaxSilence, if set, fails a run whose newest order is so much older than
@@ -58,6 +61,11 @@ func (p *Publisher) Run(ctx context.Context, job Job) (_ Result, err error) {
 	}
 	job.Rank.Previous = func(asOf time.Time, use func(*rankfile.File) error) error {
 		return p.readPrevious(ctx, job.Rank.Name, asOf, use)
+	}
+	if job.DayMovers {
+		job.Rank.DayBefore = func(asOf time.Time, use func(*rankfile.File) error) error {
+			return p.readPrevious(ctx, job.Rank.Name, asOf.Add(-24*time.Hour+time.Second), use)
+		}
 	}
 	var summary *builder.Summary
 	err = disk.Write(job.Out, 0o444, func(w io.Writer) (err error) {

@@ -1,6 +1,7 @@
 package rankfile
 
 import (
+	"fmt"
 	"math"
 	"slices"
 )
@@ -103,4 +104,14 @@ func (w *columnWriter) finish(tag string) {
 		w.endBlock()
 	}
 	w.out.section(tag, w.entries)
+}
+
+// Key returns the key of the product at a position, or 0 if it has none. A row's score
+// is that over the divisor, rounded.
+func (f *File) Key(position uint32) (float32, error) {
+	if uint64(position) >= f.products {
+		return 0, fmt.Errorf("there is no position %d among %d", position, f.products)
+	}
+	stored, err := f.keys.at(f.data, uint64(position))
+	return math.Float32frombits(uint32(max(stored, 1) - 1)), err
 }

@@ -31,6 +31,9 @@ type File struct {
 	lists       []uint64 // where each starts
 	keys, units column
 	shown       []span // by list; nil unless the lists are partial
+
+	variants    []variantShard
+	variantBits uint // of a hash, that choose among them
 }
 
 // Open reads a file's header and categories, at a cost that does not grow with
@@ -40,7 +43,25 @@ func Open(data []byte) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &File{frame: frame, raw: memory.BytesOf(data)}
+	f, err := openRecords(frame)
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(f.openLists(), f.openVariants()); err != nil {
+		return nil, err
+	}
+	if f.keys, err = f.openColumn(tagKeys); err != nil {
+		return nil, err
+	}
+	if f.units, err = f.openColumn(tagUnits); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// openRecords opens as much of a file as a lookup needs.
+func openRecords(frame frame) (_ *File, err error) {
+	f := &File{frame: frame, raw: memory.BytesOf(frame.data)}
 	for _, tag := range []string{tagHeader, tagCategories, tagSizes, tagShards} {
 		s, ok := f.section(tag)
 		if !ok {
@@ -58,16 +79,7 @@ func Open(data []byte) (*File, error) {
 		return nil, err
 	}
 	f.tree = *t
-	if err := f.openIndex(); err != nil {
-		return nil, err
-	}
-	if err := cmp.Or(f.openLists(), f.openShown()); err != nil {
-		return nil, err
-	}
-	if f.keys, err = f.openColumn(tagKeys); err != nil {
-		return nil, err
-	}
-	if f.units, err = f.openColumn(tagUnits); err != nil {
+	if err := cmp.Or(f.openIndex(), f.openShown()); err != nil {
 		return nil, err
 	}
 	f.version = versionName(f.header.AsOf, f.sum)
@@ -118,7 +130,10 @@ func (f *File) Sections() []Section {
 	var sections []Section
 	rest := int64(len(f.data))
 	for _, s := range f.sections {
-		sections = append(sections, Section{sectionName(s.tag), int64(s.size())})
+		if name := sectionName(s.tag); len(sections) == 0 || sections[len(sections)-1].Name != name {
+			sections = append(sections, Section{Name: name})
+		}
+		sections[len(sections)-1].Size += int64(s.size())
 		rest -= int64(s.size())
 	}
 	return append(sections, Section{"frame", rest})

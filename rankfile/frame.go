@@ -9,6 +9,7 @@ import (
 	"hash/crc32"
 	"io"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -42,16 +43,22 @@ const (
 	tagKeys       = "keys"
 	tagUnits      = "unit"
 	tagMovers     = "move"
+	tagDayMovers  = "dmov"
 )
 
 var sectionNames = map[string]string{
 	tagHeader: "header", tagCategories: "categories", tagSizes: "list sizes", tagRecords: "product records",
 	tagShards: "shard table", tagPositions: "positions", tagLists: "lists", tagKeys: "scores", tagUnits: "units",
-	tagMovers: "movers", tagShown: "shown ranks",
+	tagMovers: "movers", tagShown: "shown ranks", tagDayMovers: "the day's movers",
 }
+
+var familyNames = map[byte]string{variantFamily: "variants", releaseFamily: "new releases"}
 
 func sectionName(tag string) string {
 	if name, ok := sectionNames[tag]; ok {
+		return name
+	}
+	if name, ok := familyNames[tag[0]]; ok && strings.Trim(tag[1:], "0123456789") == "" {
 		return name
 	}
 	return fmt.Sprintf("%q", tag)

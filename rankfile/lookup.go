@@ -11,10 +11,15 @@ import (
 const usualPlaces = 24
 
 // AppendBadges appends a product's badges to dst: overall first, then best rank
-// first, then by category id. An unknown product has none. It does not allocate
+// first, then by category id. A variant has its parent's, and an unknown product none. It does not allocate
 // if dst has room and the product is in at most 24 lists.
-func (f *File) AppendBadges(dst []Badge, product string) ([]Badge, error) {
-	body, err := f.find(product)
+func (f *File) AppendBadges(dst []Badge, product string) (_ []Badge, err error) {
+	var body span
+	if f.variants == nil {
+		body, err = f.find(product)
+	} else {
+		body, err = f.findOrParent(product)
+	}
 	if body.end == 0 {
 		return dst, err
 	}
@@ -51,7 +56,10 @@ func (f *File) BatchBadges(dst [][]Badge, products []string) (err error) {
 		p := &pending[uint(i)%(4*lag)]
 		dst[i] = dst[i][:0]
 		var body span
-		if body, err = f.search(p.shard, p.within, products[i]); body.end != 0 {
+		if body, err = f.search(p.shard, p.within, products[i]); body.end == 0 && err == nil && f.variants != nil {
+			_, body, err = f.findParent(products[i], hash(products[i]))
+		}
+		if body.end != 0 {
 			dst[i], err = f.appendBadges(dst[i], body, room[:0])
 		}
 		if err != nil {
@@ -113,7 +121,7 @@ func sortForBadges(places []Place, overall uint32) {
 	}
 }
 
-// AppendPlaces appends a product's places to dst, in no stated order. It is
+// AppendPlaces appends a product's places to dst, in no stated order. A variant has none. It is
 // cheaper than [File.AppendBadges], and cheapest for products in hash order.
 func (f *File) AppendPlaces(dst []Place, product string) ([]Place, error) {
 	body, err := f.find(product)

@@ -19,14 +19,15 @@ import (
 // more for each product until [Writer.Finish]. After an error, every call
 // returns that error, and what was written is of no use.
 type Writer struct {
-	err     error
-	out     *frameWriter
-	header  Header
-	tree    *tree
-	index   *indexWriter
-	members *members
-	waiting *batch // what Add has taken
-	workers int    // that Finish may use
+	err      error
+	out      *frameWriter
+	header   Header
+	tree     *tree
+	index    *indexWriter
+	members  *members
+	waiting  *batch // what Add has taken
+	workers  int    // that Finish may use
+	attached []attached
 
 	sales      []sales           // by position; nil until a product has some
 	largeUnits map[uint32]uint64 // those that sales cannot hold
@@ -197,6 +198,9 @@ func (w *Writer) finish(movers []Movers) (string, error) {
 	w.writeSales()
 	if encodedMovers != nil {
 		w.out.section(tagMovers, encodedMovers)
+	}
+	for _, s := range w.attached {
+		w.out.section(s.tag, s.body)
 	}
 	sum, err := w.out.finish()
 	return versionName(w.header.AsOf, sum), err

@@ -125,7 +125,7 @@ func TestLabelsAreTheGoClients(t *testing.T) {
 		for _, category := range []string{client.Overall, "#1"} {
 			b := client.Badge{Category: category, Name: category, Path: category, Rank: rank}
 			var got badge
-			check(t, json.Unmarshal(append(appendBadge(nil, &b), '}'), &got))
+			check(t, json.Unmarshal(append(appendBadge(nil, &b, nil), '}'), &got))
 			if got.Label != b.String() || got.Rank != rank {
 				t.Errorf("%+v, want %s", got, b)
 			}

@@ -13,6 +13,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/salesrank/salesrank/client"
+	"github.com/salesrank/salesrank/client/label"
 	"github.com/salesrank/salesrank/rankfile"
 )
 
@@ -21,6 +22,7 @@ const (
 	maxBatch      = 1000
 	maxPageSize   = 1000
 	maxRadius     = 500
+	maxFilters    = 8
 	maxCategories = 25_000
 )
 
@@ -46,6 +48,7 @@ type call struct {
 	products []string // these may point into the request: do not keep them
 	badges   [][]client.Badge
 	key      []byte
+	filters  int // applied so far
 }
 
 var calls = sync.Pool{New: func() any { return new(call) }}
@@ -127,19 +130,42 @@ func (s *Server) list(c *call) (*client.Snapshot, client.Category, error) {
 	if err != nil {
 		return nil, client.Category{}, err
 	}
-	if name := c.query.Peek("filter"); len(name) > 0 {
-		filters := *s.filters.Load()
-		filter := filters[string(name)]
-		if filter == nil {
-			return nil, client.Category{}, badf("no filter %.100q: this sidecar has %q", name, slices.Sorted(maps.Keys(filters)))
+	for parameter, name := range c.query.All() {
+		if string(parameter) != "filter" || len(name) == 0 {
+			continue
+		} else if c.filters++; c.filters > maxFilters {
+			return nil, client.Category{}, badf("over %d filters: make one file of their products", maxFilters)
 		}
-		if snap, err = snap.Filter(filter); err != nil {
+		if snap, err = s.filter(snap, name); err != nil {
 			return nil, client.Category{}, err
 		}
 		c.setETag(snap.Tag())
 	}
 	category, err := snap.Category(c.category())
 	return snap, category, err
+}
+
+// newFilter names the new releases, unless the sidecar has a filter of that name.
+const newFilter = "new"
+
+func (s *Server) filter(snap *client.Snapshot, name []byte) (*client.Snapshot, error) {
+	filters := *s.filters.Load()
+	if filter := filters[string(name)]; filter != nil {
+		return snap.Filter(filter)
+	} else if unread := s.unreadFilters[string(name)]; unread != nil {
+		return nil, refusef(fasthttp.StatusServiceUnavailable, "the filter %q has not been read: %v", name, unread())
+	} else if string(name) == newFilter {
+		return snap.NewReleases()
+	}
+	return nil, badf("no filter %.100q: this sidecar has %q, and %q for new releases", name, slices.Sorted(maps.Keys(filters)), newFilter)
+}
+
+// language returns nil if the request names none.
+func (c *call) language() *label.Language {
+	if tags := c.query.Peek("lang"); len(tags) > 0 {
+		return new(label.For(string(tags[:min(len(tags), 200)])))
+	}
+	return nil
 }
 
 func (c *call) category() string {

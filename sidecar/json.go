@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/salesrank/salesrank/client"
+	"github.com/salesrank/salesrank/client/label"
 )
 
 // An opening is how every answer from one version starts. It does not hold the
@@ -30,7 +31,7 @@ func (s *Server) appendCurrentOpening(dst []byte, snap *client.Snapshot) []byte 
 // appendBadge appends a badge's object, less the closing brace. The label reuses
 // the bytes of the rank and the name. A table of each category's finished JSON
 // would be slower: finding the entry costs more cache misses than this does.
-func appendBadge(dst []byte, b *client.Badge) []byte {
+func appendBadge(dst []byte, b *client.Badge, language *label.Language) []byte {
 	dst = appendEscaped(append(dst, `{"category":"`...), b.Category)
 	dst = append(dst, `","name":"`...)
 	start := len(dst)
@@ -45,6 +46,9 @@ func appendBadge(dst []byte, b *client.Badge) []byte {
 	digits := dst[start:]
 	dst = appendInt(dst, `,"of":`, b.Of)
 	dst = appendInt(dst, `,"previous":`, b.Previous)
+	if language != nil {
+		return appendText(dst, `,"label":`, language.Badge(*b))
+	}
 
 	dst = append(dst, `,"label":"#`...)
 	for i, digit := range digits {
@@ -59,11 +63,11 @@ func appendBadge(dst []byte, b *client.Badge) []byte {
 	return append(append(append(dst, " in "...), name...), '"')
 }
 
-func appendBadges(dst []byte, badges []client.Badge) []byte {
+func appendBadges(dst []byte, badges []client.Badge, language *label.Language) []byte {
 	touchNames(badges)
 	dst = append(dst, `,"badges":[`...)
 	for i := range badges {
-		dst = append(appendBadge(separate(dst), &badges[i]), '}')
+		dst = append(appendBadge(separate(dst), &badges[i], language), '}')
 	}
 	return append(dst, ']')
 }

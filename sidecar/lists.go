@@ -31,6 +31,9 @@ func (s *Server) ranking(c *call) error {
 	if err != nil {
 		return err
 	}
+	if number, err = c.pageWanted(snap, category.ID, number, size); err != nil {
+		return err
+	}
 	if s.pages != nil {
 		// The ETag names the version, the hidden set and the filter, so nothing
 		// needs invalidating: pages that are no longer asked for get evicted.
@@ -63,6 +66,21 @@ func (s *Server) ranking(c *call) error {
 	return nil
 }
 
+// pageWanted returns the page of the product or the rank that a request names, or else
+// the numbered one.
+func (c *call) pageWanted(snap *client.Snapshot, category string, number, size int) (int, error) {
+	if product := c.query.Peek("page_of"); len(product) > 0 {
+		if page, err := snap.PageOf(category, string(product), size); page > 0 || err != nil {
+			return page, err
+		}
+	}
+	rank, err := c.number("rank", 0, 1, 1<<31-1)
+	if rank == 0 {
+		return number, err
+	}
+	return snap.PageAt(category, rank, size)
+}
+
 func (s *Server) around(c *call) error {
 	product, err := c.product()
 	if err != nil {
@@ -81,9 +99,10 @@ func (s *Server) around(c *call) error {
 		return err
 	}
 	c.appendCategory(category)
-	c.body = appendText(c.body, `,"product":`, product)
+	c.body = append(c.body, ',')
+	err = c.appendProduct(snap, product, len(rows) > 0)
 	c.body = append(appendRows(c.body, `,"rows":`, rows), "}\n"...)
-	return nil
+	return err
 }
 
 func (s *Server) movers(c *call) error {
@@ -95,12 +114,20 @@ func (s *Server) movers(c *call) error {
 	if err != nil {
 		return err
 	}
-	movers, err := snap.Movers(category.ID)
+	read := snap.Movers
+	switch over := c.query.Peek("over"); string(over) {
+	case "day":
+		read = snap.DayMovers
+	case "", "hour":
+	default:
+		return badf("over is %.40q: want hour or day", over)
+	}
+	movers, err := read(category.ID)
 	if err != nil {
 		return err
 	}
 	c.appendCategory(category)
-	c.body = appendText(c.body, `,"previous_version":`, snap.Previous())
+	c.body = appendText(c.body, `,"previous_version":`, movers.Since)
 	c.body = appendRows(c.body, `,"climbers":`, movers.Climbers[:min(size, len(movers.Climbers))])
 	c.body = appendRows(c.body, `,"entries":`, movers.Entries[:min(size, len(movers.Entries))])
 	c.body = append(c.body, "}\n"...)

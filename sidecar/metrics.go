@@ -6,15 +6,13 @@ import (
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/common/expfmt"
 )
 
 const metricsType = "text/plain; version=0.0.4; charset=utf-8"
 
-// metrics has a registry of its own, so that a process can hold several servers.
+// metrics go to their group's own registry, so that a process can hold several groups.
 type metrics struct {
-	registry               *prometheus.Registry
 	durations              *prometheus.HistogramVec
 	errors                 *prometheus.CounterVec
 	cacheHits, cacheMisses prometheus.Counter
@@ -22,7 +20,6 @@ type metrics struct {
 
 func newMetrics(s *Server) *metrics {
 	m := &metrics{
-		registry: prometheus.NewRegistry(),
 		durations: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name:    "salesrank_http_request_duration_seconds",
 			Help:    "Time from a request having been read to its answer being ready to write.",
@@ -38,8 +35,11 @@ func newMetrics(s *Server) *metrics {
 			Name: "salesrank_page_cache_misses_total", Help: "Ranking pages that the cache lacked.",
 		}),
 	}
-	m.registry.MustRegister(m.durations, m.errors, m.cacheHits, m.cacheMisses, reportCollector{s},
-		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	var registry prometheus.Registerer = s.group.registry
+	if s.name != "" {
+		registry = prometheus.WrapRegistererWith(prometheus.Labels{"ranking": s.name}, registry)
+	}
+	registry.MustRegister(m.durations, m.errors, m.cacheHits, m.cacheMisses, reportCollector{s})
 	return m
 }
 
@@ -48,7 +48,7 @@ func (m *metrics) countError(route string, status int) {
 }
 
 func (s *Server) scrape(c *call) error {
-	families, err := s.metrics.registry.Gather()
+	families, err := s.group.registry.Gather()
 	if err != nil {
 		return err
 	}

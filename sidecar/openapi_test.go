@@ -26,6 +26,7 @@ var document = sync.OnceValues(func() (*openapi3.T, error) {
 		return nil, err
 	}
 	strict := strings.ReplaceAll(string(data), `"type": "object"`, `"type": "object", "additionalProperties": false`)
+	strict = regexp.MustCompile(`"additionalProperties": false,(\s*"additionalProperties")`).ReplaceAllString(strict, "$1") // a map
 	loader := openapi3.NewLoader()
 	doc, err := loader.LoadFromData([]byte(strict))
 	if err != nil {
@@ -113,6 +114,8 @@ func TestServerDoesAllThatTheDocumentSays(t *testing.T) {
 						body = `{"products": ["helmet"]}`
 					} else if operation.Parameters.GetByInAndName("query", "product") != nil {
 						query.Set("product", "helmet")
+					} else if path == "/v1/titles" {
+						query.Set("search", "helmet")
 					}
 					if name == "body" {
 						body = value
@@ -137,6 +140,7 @@ func TestServerDoesAllThatTheDocumentSays(t *testing.T) {
 						t.Errorf("%s does not default to %v", name, schema.Default)
 					}
 					switch {
+					case name == "ranking" || name == "lang" || name == "page_of": // these need a shop that has the thing named, and have their own tests
 					case schema.Max != nil:
 						ask(r, name, fmt.Sprint(int64(*schema.Min))).is(200)
 						ask(r, name, fmt.Sprint(int64(*schema.Max))).is(200)

@@ -1,10 +1,12 @@
 package sidecar
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -15,8 +17,10 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/salesrank/salesrank/builder"
 	"github.com/salesrank/salesrank/client"
 	"github.com/salesrank/salesrank/client/clienttest"
+	"github.com/salesrank/salesrank/rankfile"
 )
 
 // A tab is a page in headless Chromium.
@@ -151,7 +155,7 @@ func TestPageInChromium(t *testing.T) {
 		p.do(chromedp.KeyEvent(slash + "helmet" + kb.Enter))
 		p.shows(".badges .label", "#2 overall", "#1 in Helmets", "#2 in Sports")
 		p.shows("figcaption", "From #2 to #1 over 2 versions")
-		p.wait(`((c) => c[1].cy.baseVal.value < c[0].cy.baseVal.value)(document.querySelectorAll("#plot circle"))`, "true")
+		p.wait(`((c) => c[1].cy.baseVal.value < c[0].cy.baseVal.value)(document.querySelectorAll(".plot circle"))`, "true")
 		p.wait("document.activeElement.id", "product")
 		r.Hide("helmet")
 		p.shows("#product strong", "No rank")
@@ -218,7 +222,7 @@ func TestPageInChromium(t *testing.T) {
 		r.prune(second)
 		p.do(chromedp.KeyEvent(kb.ArrowLeft))
 		p.shows(firstRow, "p28")
-		p.wait(`document.getElementById("notice").hidden`, "true")
+		p.wait(`document.getElementById("notice").textContent.includes("is no longer kept")`, "true")
 
 		r.server.SetFilter("in stock", r.Client.NewFilter(slices.Values([]string{"p9", "p40"})))
 		p.visit(r.base + "#filter=in+stock")
@@ -250,6 +254,123 @@ func TestPageInChromium(t *testing.T) {
 		}
 	})
 
+	const inView = `((r) => r.top >= 0 && r.bottom <= innerHeight)(document.querySelector(%q).getBoundingClientRect())`
+	step("a badge opens the page of its product, and on a phone shows the row", func(t *testing.T) {
+		r := newRig(t, Options{})
+		defer p.do(chromedp.Navigate("about:blank"))
+		products := numbered(90)
+		r.Parents = map[string]string{"p51-red": "p51"}
+		r.Publish(overall(products...), clienttest.List{Category: "hats", Products: products[:5]})
+		r.Hide("p1", "p2")
+		p.do(chromedp.EmulateViewport(360, 740))
+		p.visit(r.base + "#product=p51-red")
+		p.shows("h2", "p51")
+		p.use(".badges a")
+		p.shows("tr.chosen .name", "p51")
+		p.wait(`document.getElementById("page").value`, "2")
+		p.wait(fmt.Sprintf(inView, "tr.chosen"), "true")
+		p.use(".badges a") // the same address again
+		p.wait(fmt.Sprintf(inView, "tr.chosen"), "true")
+		p.use("#close")
+		p.wait("document.activeElement.dataset.key", "row p51")
+		p.use(`[data-key="row p40"]`)
+		p.shows("h2", "p40")
+		p.wait("history.back()", "undefined")
+		p.wait("document.activeElement.dataset.key", "row p40")
+		p.wait(fmt.Sprintf(inView, `[data-key="row p40"]`), "true")
+
+		slices.Reverse(products)
+		r.Publish(overall(products...), clienttest.List{Category: "hats", Products: products[:5]})
+		p.visit(r.base + "#product=p51&row=p51")
+		p.shows("tr.chosen .rank", "40")
+		p.wait(`(document.getElementById("rank").focus(), true)`, "true")
+		p.do(chromedp.KeyEvent("80" + kb.Enter))
+		p.shows("tr.sought .name", "p11")
+
+		p.use("summary")
+		p.use(`#tree [data-key="hats"]`)
+		p.shows("h1", "hats")
+		p.wait(`document.getElementById("browse").open`, "true")
+		p.wait(`location.hash = "category=nothing&product=p9"`, "category=nothing&product=p9")
+		p.shows("#list strong", "This list cannot be shown")
+		p.wait(`document.getElementById("product").hidden`, "true")
+	})
+
+	step("changes no version in silence, and loses nothing to a redraw", func(t *testing.T) {
+		r := newRig(t, Options{})
+		defer p.do(chromedp.Navigate("about:blank"))
+		products := numbered(90)
+		r.Publish(overall(products...))
+		p.do(chromedp.EmulateViewport(1360, 900))
+		p.visit(r.base)
+		p.shows("#live, "+firstRow, "Live", "p1")
+
+		p.wait(`getSelection().selectAllChildren(document.querySelector("td.name a"))`, "undefined")
+		r.Publish(overall(products[1:]...))
+		p.shows("#live", "Held")
+		p.wait("getSelection()", "p1")
+		p.wait("getSelection().empty()", "undefined")
+		p.shows(firstRow, "p2")
+
+		p.wait(`(window.pressed = document.querySelector("td.name a")).dispatchEvent(new PointerEvent("pointerdown", { bubbles: true }))`, "true")
+		r.Publish(overall(products[2:]...))
+		p.late("status", func() {})
+		p.wait("pressed.isConnected", "true")
+		p.wait(`dispatchEvent(new PointerEvent("pointerup"))`, "true")
+		p.shows(firstRow, "p3")
+
+		p.wait(`document.getElementById("page").select()`, "undefined")
+		p.do(chromedp.KeyEvent("2"))
+		r.Hide("p3")
+		p.shows(firstRow, "p4")
+		p.do(chromedp.KeyEvent(kb.Enter))
+		p.shows(firstRow, "p29")
+
+		r.Publish(overall(products[10:]...))
+		p.shows("#notice button", "Show it")
+		p.wait(`document.getElementById("notice").getBoundingClientRect().bottom <= document.getElementById("columns").getBoundingClientRect().top`, "true")
+		p.wait("history.back()", "undefined")
+		p.shows("#live, "+firstRow, "Held", "p4")
+		p.use("#notice button")
+		p.shows(firstRow, "p11")
+		p.wait("history.forward()", "undefined")
+		p.wait(`document.getElementById("notice").textContent.startsWith("When you read this page")`, "true")
+	})
+
+	step("says Live only when it is", func(t *testing.T) {
+		r := newRig(t, Options{})
+		defer p.do(chromedp.Navigate("about:blank"))
+		r.PublishAt(time.Now().Add(-6*time.Hour).Truncate(time.Second), overall("a"))
+		p.visit(r.base)
+		p.shows("#live", "Stale")
+		r.Publish(overall("a"))
+		p.shows("#live", "Live")
+		const answer = `(window.real ??= fetch, window.fetch = async (...a) => Response.json({ ...await (await real(...a)).json(), follower: %s }), true)`
+		p.wait(fmt.Sprintf(answer, "{ pinned: true }"), "true")
+		p.shows("#live", "Pinned")
+		p.wait(fmt.Sprintf(answer, `{ error: "the store is gone" }`), "true")
+		p.shows("#live, #notice", "Not updating", "the store is gone")
+		p.wait(`(window.fetch = (_, { signal }) => new Promise((_, fail) => { signal.onabort = fail; }), true)`, "true") // a server that hangs
+		p.shows("#live", "Offline")
+	})
+
+	step("finds titles, explains its orders, and plots the days", func(t *testing.T) {
+		r := newRig(t, Options{Notice: "The clock runs fast."})
+		defer p.do(chromedp.Navigate("about:blank"))
+		rankDays(t, r.Dir, "kite,Box kite,1\nball,Beach ball,5", "kite,Box kite,9", "ball,Beach ball,10\ntop,Spinning top,2")
+		check(t, r.Client.Refresh())
+		r.server.SetFilter("toys", r.Client.NewFilter(slices.Values([]string{"kite"})))
+		p.visit(r.base)
+		p.shows("#about", "3 products · Ranked by sales in 30 days; a sale's weight halves every 24 hours · The clock runs fast.")
+		p.do(chromedp.KeyEvent(slash + "box KITE" + kb.Enter))
+		p.shows("h2, figcaption", "Box kite", "From #1 to #2 over 2 versions", "From #2 to #2 over 3 days")
+		p.wait(`document.getElementById("best").textContent.startsWith("Its best is #1")`, "true")
+		p.visit(r.base + "#view=climbers")
+		p.shows(".heading p, td.name a", "Ordered by the share of sales gained, so a climb near the top counts for more.", "Beach ball")
+		p.visit(r.base + "#view=climbers&filter=toys")
+		p.shows("#list strong", "No climbers")
+	})
+
 	step("still renders when the ranking is too old", func(t *testing.T) {
 		r := newRig(t, Options{}, client.MaxAge(time.Hour))
 		defer p.do(chromedp.Navigate("about:blank"))
@@ -257,4 +378,25 @@ func TestPageInChromium(t *testing.T) {
 		p.visit(r.base)
 		p.shows("#age, #list strong", "6 hours old", "This ranking is too old to show")
 	})
+}
+
+// rankDays puts a version in dir for each day up to now, from lines of product,title,units.
+func rankDays(t *testing.T, dir string, days ...string) {
+	orders, rows := filepath.Join(t.TempDir(), "orders.csv"), "time,product,title,units\n"
+	var previous *rankfile.File
+	for i, day := range days {
+		asOf := time.Now().UTC().Truncate(time.Hour).AddDate(0, 0, i+1-len(days))
+		for line := range strings.SplitSeq(day, "\n") {
+			rows += asOf.Add(-time.Hour).Format(time.RFC3339) + "," + line + "\n"
+		}
+		check(t, os.WriteFile(orders, []byte(rows), 0o644))
+		var file bytes.Buffer
+		summary, err := builder.Rank(t.Context(), &file, []string{orders}, builder.RankOptions{AsOf: asOf, Titles: true,
+			Previous: func(_ time.Time, use func(*rankfile.File) error) error { return use(previous) }})
+		check(t, err)
+		check(t, os.WriteFile(filepath.Join(dir, ".new"), file.Bytes(), 0o644))
+		check(t, os.Rename(filepath.Join(dir, ".new"), filepath.Join(dir, summary.Version+".rank")))
+		previous, err = rankfile.Open(file.Bytes())
+		check(t, err)
+	}
 }

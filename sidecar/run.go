@@ -9,15 +9,15 @@ import (
 	"maps"
 	"net"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/salesrank/salesrank/client"
 	"github.com/salesrank/salesrank/internal/disk"
 	"github.com/salesrank/salesrank/internal/message"
 	"github.com/salesrank/salesrank/internal/table"
-	"github.com/salesrank/salesrank/loader"
 	"github.com/salesrank/salesrank/sidecar/follower"
 	"golang.org/x/sync/errgroup"
 )
@@ -27,6 +27,9 @@ type Config struct {
 	// Source is a store to copy into Dir. With no Dir it is a rankfile, or a
 	// directory of versions that something else fills, and is read where it is.
 	Source, Dir string
+	// Rankings, in place of Source, are several stores. Each is copied into its own
+	// folder of Dir, and requests choose one by its name.
+	Rankings []Ranking
 	// Follow says how to copy.
 	Follow follower.Options
 	// Once copies the current version and returns, as an init container would.
@@ -36,7 +39,7 @@ type Config struct {
 	// offers only the probes and metrics.
 	Listen      []string
 	AdminListen string
-	// Server configures the API. Run sets its Follower and ListError, and gives
+	// Server configures the API. Run sets its Follower, Store and ListError, and gives
 	// its Logger to the other parts too.
 	Server Options
 	// MaxAge, if set, makes a ranking that is older an error.
@@ -48,6 +51,45 @@ type Config struct {
 	Filters map[string]string
 	// Encoding is that of those files, if it is not UTF-8, UTF-16 or Windows-1252.
 	Encoding string
+}
+
+// A Ranking is one of several that a sidecar serves, such as a marketplace's.
+type Ranking struct {
+	// Name has letters, digits, hyphens and underscores.
+	Name, Source string
+	// Filters are offered beside the Config's, and DiskBudget, if set, replaces Follow's.
+	Filters    map[string]string
+	DiskBudget int64
+}
+
+var rankingName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+
+// pods returns a pod for each ranking.
+func (c Config) pods() (pods []*pod, err error) {
+	if len(c.Rankings) == 0 {
+		return []*pod{{Config: c}}, c.check()
+	} else if c.Source != "" {
+		return nil, errors.New("give a STORE or --ranking, not both")
+	}
+	for _, r := range c.Rankings {
+		if !rankingName.MatchString(r.Name) || r.Source == "" || slices.ContainsFunc(pods, func(p *pod) bool { return strings.EqualFold(p.name, r.Name) }) {
+			return nil, fmt.Errorf("--ranking %q: want NAME=STORE, each name once and of letters, digits, - and _", r.Name)
+		}
+		p := &pod{Config: c, name: r.Name}
+		p.Source, p.Filters, p.Follow.DiskBudget = r.Source, map[string]string{}, cmp.Or(r.DiskBudget, c.Follow.DiskBudget)
+		maps.Copy(p.Filters, c.Filters)
+		maps.Copy(p.Filters, r.Filters)
+		if c.Dir != "" {
+			p.Dir = filepath.Join(c.Dir, r.Name)
+		}
+		p.Server.Logger = c.Server.Logger.With("ranking", r.Name)
+		p.Follow.Logger = cmp.Or(c.Follow.Logger, c.Server.Logger).With("ranking", r.Name)
+		if err := p.check(); err != nil {
+			return nil, p.blame(err)
+		}
+		pods = append(pods, p)
+	}
+	return pods, nil
 }
 
 func (c *Config) copies() bool { return c.Dir != "" && !disk.Same(c.Source, c.Dir) }
@@ -70,109 +112,44 @@ func (c *Config) check() error {
 	return table.CheckEncoding(c.Encoding)
 }
 
-// Run follows a store and answers over HTTP until ctx ends. Once it has started,
+// Run follows stores and answers over HTTP until ctx ends. Once it has started,
 // the last good version keeps serving whatever fails.
 func Run(ctx context.Context, config Config) (err error) {
-	if err := config.check(); err != nil {
+	config.Server.Logger = cmp.Or(config.Server.Logger, slog.New(slog.DiscardHandler))
+	pods, err := config.pods()
+	if err != nil {
 		return message.Usage(err)
 	}
-	p := &pod{Config: config, logger: cmp.Or(config.Server.Logger, slog.New(slog.DiscardHandler))}
-	dir := p.Source
-	if p.copies() {
-		dir, p.Follow.OnChange, p.Follow.Logger = p.Dir, p.refresh, cmp.Or(p.Follow.Logger, p.logger)
-		if p.follower, err = follower.New(p.Source, dir, p.Follow); err != nil {
-			return err
+	if config.Once {
+		for _, p := range pods {
+			err = errors.Join(err, p.blame(p.syncOnce(ctx)))
 		}
-	}
-	if p.Hide != "" { // before any version, so that none is ever served with its recalled products
-		err := p.watch(p.Hide, func(ids []string) error {
-			defer p.refresh()
-			return loader.WriteHidden(dir, ids)
-		})
-		if err != nil {
-			return fmt.Errorf("--hide: %w", err)
-		}
-	}
-	switch {
-	case !p.Once:
-		return p.serve(ctx, dir)
-	case p.follower != nil:
-		return p.follower.Sync(ctx)
-	}
-	return nil
-}
-
-// A pod holds the parts of a running sidecar.
-type pod struct {
-	Config
-	logger   *slog.Logger
-	follower *follower.Follower // nil if nothing is copied
-	ranks    *client.Client     // opened before anything runs that refreshes it
-	watchers []*watcher
-}
-
-func (p *pod) refresh() {
-	if p.ranks != nil {
-		_ = p.ranks.Refresh() // the client logs and reports its own faults
-	}
-}
-
-func (p *pod) watch(path string, apply func([]string) error) error {
-	w := &watcher{path: path, encoding: p.Encoding, apply: apply, logger: p.logger}
-	p.watchers = append(p.watchers, w)
-	return w.load()
-}
-
-func (p *pod) listError() (err error) {
-	for _, w := range p.watchers {
-		err = errors.Join(err, w.failure())
-	}
-	return err
-}
-
-func (p *pod) serve(ctx context.Context, dir string) (err error) {
-	const mostOften = 2 * time.Second // to look at local files, which costs next to nothing
-	look := min(cmp.Or(p.Follow.Poll, mostOften), mostOften)
-	p.ranks, err = client.Open(dir, client.MaxAge(p.MaxAge), client.KeepOpen(cmp.Or(p.Server.History, defaultHistory)), client.Rescan(look), client.Logger(p.logger))
-	if err != nil {
 		return err
 	}
-	defer p.ranks.Close()
-	p.Server.Follower, p.Server.ListError = p.follower, p.listError
-	server, err := New(p.ranks, p.Server)
-	if err != nil {
-		return err
-	}
-	defer server.Close()
-	for _, name := range slices.Sorted(maps.Keys(p.Filters)) {
-		err := p.watch(p.Filters[name], func(ids []string) error {
-			server.SetFilter(name, p.ranks.NewFilter(slices.Values(ids)))
-			return nil
-		})
-		if err != nil {
-			return fmt.Errorf("--filter %s: %w", name, err)
+	servers := newGroup()
+	for _, p := range pods {
+		defer p.close()
+		if err := p.open(servers); err != nil {
+			return p.blame(err)
 		}
 	}
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	group, ctx := errgroup.WithContext(ctx)
-	if err := p.startListeners(ctx, group, server); err != nil {
+	running, ctx := errgroup.WithContext(ctx)
+	if err := config.startListeners(ctx, running, pods[0].server); err != nil {
 		stop()
-		return errors.Join(err, group.Wait())
+		return errors.Join(err, running.Wait())
 	}
-	if p.follower != nil {
-		group.Go(func() error { p.follower.Run(ctx); return nil })
+	for _, p := range pods {
+		p.start(ctx, running)
 	}
-	for _, w := range p.watchers {
-		group.Go(func() error { w.run(ctx, look/2); return nil })
-	}
-	err = group.Wait()
-	p.logger.Info("stopped")
+	err = running.Wait()
+	config.Server.Logger.Info("stopped")
 	return err
 }
 
-func (p *pod) startListeners(ctx context.Context, group *errgroup.Group, server *Server) error {
+func (c *Config) startListeners(ctx context.Context, group *errgroup.Group, server *Server) error {
 	start := func(message, address string, serve func(context.Context, net.Listener) error) error {
 		ln, err := Listen(address)
 		if err != nil {
@@ -181,17 +158,17 @@ func (p *pod) startListeners(ctx context.Context, group *errgroup.Group, server 
 		if ln.Addr().Network() == "tcp" {
 			address = "http://" + ln.Addr().String()
 		}
-		p.logger.Info(message, "address", address)
+		c.Server.Logger.Info(message, "address", address)
 		group.Go(func() error { return serve(ctx, ln) })
 		return nil
 	}
-	for _, address := range p.Listen {
+	for _, address := range c.Listen {
 		if err := start("serving", address, server.Serve); err != nil {
 			return fmt.Errorf("--listen: %w", err)
 		}
 	}
-	if p.AdminListen != "" {
-		if err := start("serving probes and metrics", p.AdminListen, server.ServeAdmin); err != nil {
+	if c.AdminListen != "" {
+		if err := start("serving probes and metrics", c.AdminListen, server.ServeAdmin); err != nil {
 			return fmt.Errorf("--admin-listen: %w", err)
 		}
 	}

@@ -21,6 +21,7 @@ import (
 
 	"github.com/salesrank/salesrank/client"
 	"github.com/salesrank/salesrank/sidecar/follower"
+	"github.com/salesrank/salesrank/sidecar/history"
 )
 
 const defaultHistory = 24
@@ -48,6 +49,12 @@ type Options struct {
 	// and /metrics. The caller runs it.
 	Follower *follower.Follower
 
+	// Notice is a sentence for the foot of the page.
+	Notice string
+
+	// Store, if not nil, gives /v1/history the days and hours that the directory lacks.
+	Store *history.Store
+
 	// ListError, if not nil, says why the hidden products or a filter could not
 	// be brought up to date, for /v1/status and /metrics.
 	ListError func() error
@@ -70,6 +77,11 @@ type Server struct {
 
 	filters     atomic.Pointer[map[string]*client.Filter] // replaced, never changed
 	filtersEdit sync.Mutex
+	// unreadFilters says why a filter is not there yet. It is filled before serving starts.
+	unreadFilters map[string]func() error
+
+	name  string // of its ranking among its group, or ""
+	group *group
 }
 
 // A route is a path and what answers it.
@@ -84,12 +96,19 @@ type route struct {
 
 // New returns a server for c, which stays the caller's to close.
 func New(c *client.Client, options Options) (*Server, error) {
+	return newGroup().add("", c, options)
+}
+
+// add makes the server of one more ranking.
+func (g *group) add(ranking string, c *client.Client, options Options) (*Server, error) {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	options.History = max(1, cmp.Or(options.History, defaultHistory))
 	s := &Server{client: c, options: options, cacheControl: noCache, timeout: requestTimeout, connections: maxConnections, started: time.Now()}
 	if seconds := int64(options.HTTPMaxAge.Seconds()); seconds > 0 {
 		s.cacheControl = fmt.Appendf(nil, "max-age=%d", seconds)
 	}
+	s.name, s.group, s.unreadFilters = ranking, g, map[string]func() error{}
+	g.servers = append(g.servers, s)
 	s.filters.Store(&map[string]*client.Filter{})
 	s.metrics = newMetrics(s)
 
@@ -98,6 +117,7 @@ func New(c *client.Client, options Options) (*Server, error) {
 		"/v1/best":       {answer: (*Server).best, post: true},
 		"/v1/rank":       {answer: (*Server).rank},
 		"/v1/history":    {answer: (*Server).history},
+		"/v1/titles":     {answer: (*Server).titles},
 		"/v1/ranking":    {answer: (*Server).ranking},
 		"/v1/around":     {answer: (*Server).around},
 		"/v1/movers":     {answer: (*Server).movers},
@@ -150,10 +170,11 @@ func (s *Server) Handle(ctx *fasthttp.RequestCtx) {
 }
 
 func (s *Server) handle(ctx *fasthttp.RequestCtx, adminOnly bool) {
+	s, err := s.group.choose(ctx)
 	start := time.Since(s.started) // reads one clock, where time.Now reads two
 	r := s.routes[string(ctx.Path())]
-	var err error
 	switch {
+	case err != nil && r != nil && (r.admin || !adminOnly):
 	case adminOnly && (r == nil || !r.admin):
 		r, err = s.unrouted, refusef(fasthttp.StatusNotFound, "this address offers only /healthz, /readyz and /metrics")
 	case r == nil:

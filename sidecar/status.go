@@ -25,6 +25,14 @@ type report struct {
 	Products        int    `json:"products"`
 	Hidden          int    `json:"hidden"`
 	Tag             string `json:"tag"`
+	// The ids that are neither ranked nor a variant of what is.
+	HiddenUnmatched  int            `json:"hidden_unmatched"`
+	FiltersUnmatched map[string]int `json:"filters_unmatched"`
+	NewReleases      int            `json:"new_releases"`
+
+	Ranking  string   `json:"ranking,omitempty"`
+	Rankings []string `json:"rankings,omitempty"`
+	Notice   string   `json:"notice,omitempty"`
 
 	LoadedAt     time.Time       `json:"loaded_at,omitzero"`
 	NextVersion  string          `json:"next_version,omitempty"`
@@ -81,8 +89,17 @@ func (s *Server) report() report {
 		LoadFailures:  status.Failures,
 	}
 	slices.Sort(r.Filters)
+	r.HiddenUnmatched, r.FiltersUnmatched = status.HiddenUnmatched, map[string]int{}
+	r.Ranking, r.Rankings, r.Notice = s.name, s.group.rankings(), s.options.Notice
 	if err == nil {
 		r.Name, r.Rules, r.PreviousVersion, r.Products, r.Tag = snap.Name(), snap.Rules(), snap.Previous(), snap.Len(), snap.Tag()
+		for name, filter := range *s.filters.Load() {
+			r.FiltersUnmatched[name], _ = snap.Unmatched(filter) // a damaged file shows in r.Error
+		}
+		if released, err := snap.NewReleases(); err == nil {
+			page, _ := released.Page(client.Overall, 1, 1)
+			r.NewReleases = page.Total
+		}
 	}
 	for _, v := range s.client.Versions() {
 		r.Versions = append(r.Versions, versionReport{v.Name, v.AsOf.UTC()})

@@ -81,11 +81,16 @@ func (w *watcher) look(seen fs.FileInfo) fs.FileInfo {
 			w.retryAt = time.Now().Add(retryRest * time.Since(start))
 		}
 	}
+	w.report(err)
+	return info
+}
+
+// report records the outcome of a look, and logs a fault that is new.
+func (w *watcher) report(err error) {
 	if last := w.failure(); err != nil && (last == nil || last.Error() != err.Error()) {
 		w.logger.Error("keeping the last list of products", "file", w.path, "error", err)
 	}
 	w.err.Store(&err)
-	return info
 }
 
 // failure returns why run cannot apply the file, or nil. Any goroutine may call it.

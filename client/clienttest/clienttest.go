@@ -41,9 +41,14 @@ type Shop struct {
 	Client *client.Client
 	// Dir is a temporary directory of versions. All stay in it.
 	Dir string
+	// Parents gives each variant's parent, and Released each product's date of release,
+	// for the versions that are published from now on.
+	Parents  map[string]string
+	Released map[string]time.Time
 
-	t      testing.TB
-	latest *rankfile.File
+	t       testing.TB
+	latest  *rankfile.File
+	earlier []*rankfile.File // every version, oldest first
 }
 
 // NewShop returns a Shop with no version yet.
@@ -58,7 +63,8 @@ func NewShop(t testing.TB, options ...client.Option) *Shop {
 }
 
 // Publish makes the lists the current version, and returns its name. Previous
-// ranks and movers come from the version before. The first is as of now, and
+// ranks and movers come from the version before, and the day's movers from the
+// newest that is 24 hours older. The first is as of now, and
 // each later one at least a second after the last.
 func (s *Shop) Publish(lists ...List) string {
 	s.t.Helper()
@@ -77,15 +83,33 @@ func (s *Shop) PublishAt(asOf time.Time, lists ...List) string {
 		s.t.Fatalf("clienttest: %v is not later than the last version's time, %v", asOf, s.latest.Header().AsOf)
 	}
 	var data bytes.Buffer
-	version, err := rankwriter.File{Header: rankfile.Header{AsOf: asOf}, Previous: s.latest}.WriteLists(&data, nil, lists)
+	version, err := rankwriter.File{Header: rankfile.Header{AsOf: asOf}, Previous: s.latest, Extras: s.extras(asOf)}.WriteLists(&data, nil, lists)
 	s.check(err)
 	s.latest, err = rankfile.Open(data.Bytes())
 	s.check(err)
+	s.earlier = append(s.earlier, s.latest)
 	partial := filepath.Join(s.Dir, ".partial")
 	s.check(os.WriteFile(partial, data.Bytes(), 0o444))
 	s.check(os.Rename(partial, filepath.Join(s.Dir, version+".rank")))
 	s.check(s.Client.Refresh())
 	return version
+}
+
+func (s *Shop) extras(asOf time.Time) (extras rankwriter.Extras) {
+	for _, f := range s.earlier {
+		if asOf.Sub(f.Header().AsOf) >= 24*time.Hour {
+			extras.DayBefore = f
+		}
+	}
+	variants := rankfile.NewVariants(len(s.Parents), func(yield func(id, parent []byte) bool) {
+		for id, parent := range s.Parents {
+			if !yield([]byte(id), []byte(parent)) {
+				return
+			}
+		}
+	})
+	extras.Attachments = []rankfile.Attachment{rankfile.NewReleases(asOf, s.Released), variants}
+	return extras
 }
 
 // Hide replaces the set of hidden products.

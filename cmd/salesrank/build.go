@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -26,6 +27,7 @@ func newBuildCommand() *cobra.Command {
 		skipBad             int
 		budget              = byteSize(2e9)
 		scratch             string
+		catalog             []string
 	)
 	cmd := &cobra.Command{
 		Use:     "build LISTS... --out FILE",
@@ -51,6 +53,7 @@ current hour.`,
 			opts := builder.Options{
 				Name: shared.name, AsOf: shared.at.Time, Categories: shared.categories, Columns: map[string]string{}, Encoding: shared.encoding,
 				Renumber: renumber, KeepRanks: keepRanks, SkipBad: skipBad, Titles: shared.titles, OmitSales: shared.omitSales,
+				Catalog: catalog, OverallName: shared.overallName,
 				Memory: int64(budget), Scratch: cmp.Or(scratch, filepath.Dir(shared.out)),
 				Progress: progress.update, Report: func(s *builder.Summary) { summary = s },
 			}
@@ -72,6 +75,7 @@ current hour.`,
 	flags := cmd.Flags()
 	flags.BoolVar(&renumber, "renumber", false, "keep each product's best row, break ties by id and close holes")
 	flags.BoolVar(&keepRanks, "keep-ranks", false, "take lists that hold only some ranks, so that #783 stays #783")
+	flags.StringArrayVar(&catalog, "catalog", nil, "take variants and new releases from this `file` (repeatable)")
 	flags.IntVar(&skipBad, "skip-bad", 0, "leave out up to `N` bad rows, and list them")
 	flags.Var(&budget, "memory", "memory to use; rows that do not fit go to a scratch file")
 	flags.StringVar(&scratch, "scratch", "", "the folder for that file (default: that of --out)")
@@ -79,18 +83,16 @@ current hour.`,
 }
 
 func buildLists(ctx context.Context, paths []string, f *buildFlags, opts builder.Options) error {
-	if err := table.CheckNotInput(f.out, append([]string{f.categories}, paths...)); err != nil {
+	if err := table.CheckNotInput(f.out, slices.Concat([]string{f.categories}, paths, opts.Catalog)); err != nil {
 		return err
 	}
 	return disk.Write(f.out, 0o444, func(w io.Writer) error {
-		build := func(previous *rankfile.File) (err error) {
-			opts.Previous = previous
-			_, err = builder.Build(ctx, w, paths, opts)
-			return err
-		}
-		if f.previous == "" {
-			return build(nil)
-		}
-		return readSource(f.previous, build)
+		return readOptional(f.dayBefore, func(dayBefore *rankfile.File) error {
+			return readOptional(f.previous, func(previous *rankfile.File) (err error) {
+				opts.Previous, opts.DayBefore = previous, dayBefore
+				_, err = builder.Build(ctx, w, paths, opts)
+				return err
+			})
+		})
 	})
 }

@@ -13,12 +13,13 @@ import (
 
 // buildFlags are the flags of every command that makes a rankfile.
 type buildFlags struct {
-	out, previous     string
-	at                timeFlag
-	name, categories  string
-	columns           columnsFlag
-	encoding          string
-	titles, omitSales bool
+	out, previous, dayBefore string
+	overallName              string
+	at                       timeFlag
+	name, categories         string
+	columns                  columnsFlag
+	encoding                 string
+	titles, omitSales        bool
 }
 
 func (f *buildFlags) register(cmd *cobra.Command) {
@@ -32,12 +33,14 @@ func (f *buildFlags) registerOutput(cmd *cobra.Command) {
 	flags.StringVarP(&f.out, "out", "o", "", "the rankfile to write (required)")
 	flags.Var(&f.at, "at", "the as-of time: RFC 3339, or a date for its midnight in UTC")
 	flags.StringVar(&f.previous, "previous", "", "an earlier rankfile, for previous ranks and movers")
+	flags.StringVar(&f.dayBefore, "day-before", "", "the rankfile of 24 hours earlier, for the day's movers")
 	_ = cmd.MarkFlagRequired("out") // the flag exists
 }
 
 // registerInput adds the flags that stay the same from hour to hour.
 func (f *buildFlags) registerInput(flags *pflag.FlagSet) {
 	flags.StringVar(&f.name, "name", "", "the ranking's name, such as a marketplace")
+	flags.StringVar(&f.overallName, "overall-name", "", "what labels in the shopper's language call the overall list, such as the shop's `name`")
 	flags.StringVar(&f.categories, "categories", "", "the category tree: a table of id,parent,name or Google's taxonomy file")
 	flags.Var(&f.columns, "column", "read FIELD from the column HEADER, or from none with FIELD= (repeatable)")
 	registerEncoding(flags, &f.encoding)

@@ -95,7 +95,8 @@ func (f *demoFlags) run(ctx context.Context, cmd *cobra.Command) (err error) {
 		return err
 	}
 	defer shop.Close()
-	server, err := sidecar.New(shop.Client, sidecar.Options{Logger: logger, Follower: shop.Follower, History: demo.History})
+	server, err := sidecar.New(shop.Client, sidecar.Options{Logger: logger, Follower: shop.Follower, History: demo.History,
+		Notice: "This is a generated shop, and its clock runs fast: an hour passes every few seconds."})
 	if err != nil {
 		return err
 	}

@@ -15,8 +15,8 @@ func init() { commands = append(commands, newMoversCommand) }
 
 func newMoversCommand() *cobra.Command {
 	var (
-		size   int
-		asJSON bool
+		size        int
+		asJSON, day bool
 	)
 	cmd := &cobra.Command{
 		Use:     "movers SOURCE [CATEGORY]",
@@ -39,18 +39,21 @@ SOURCE is a rankfile or a directory of versions.`,
 				return err
 			}
 			defer c.Close()
+			read, over, flag := snapshot.Movers, "hour", "--previous"
+			if day {
+				read, over, flag = snapshot.DayMovers, "day", "--day-before or --day-movers"
+			}
 			if asJSON {
-				return printRoute(cmd, c, "/v1/movers", url.Values{"category": {category.ID}, "size": {strconv.Itoa(size)}})
+				return printRoute(cmd, c, "/v1/movers", url.Values{"category": {category.ID}, "size": {strconv.Itoa(size)}, "over": {over}})
 			}
-			if snapshot.Previous() == "" {
-				fmt.Fprintln(cmd.ErrOrStderr(), "There are no movers: this version was built without --previous.")
-				return nil
-			}
-			movers, err := snapshot.Movers(category.ID)
+			movers, err := read(category.ID)
 			if err != nil {
 				return err
+			} else if movers.Since == "" {
+				fmt.Fprintf(cmd.ErrOrStderr(), "There are no movers: this version was built without %s.\n", flag)
+				return nil
 			}
-			fmt.Fprintf(cmd.ErrOrStderr(), "%s: from %s to %s\n", message.Printable(category.Path), message.Printable(snapshot.Previous()), snapshot.Version())
+			fmt.Fprintf(cmd.ErrOrStderr(), "%s: from %s to %s\n", message.Printable(category.Path), message.Printable(movers.Since), snapshot.Version())
 			section := func(title string, rows []client.Row) error {
 				if len(rows) == 0 {
 					title += ": none"
@@ -65,6 +68,7 @@ SOURCE is a rankfile or a directory of versions.`,
 		},
 	}
 	cmd.Flags().IntVar(&size, "size", 50, "most rows of each kind")
+	cmd.Flags().BoolVar(&day, "day", false, "compare with 24 hours earlier")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print what /v1/movers returns")
 	return cmd
 }

@@ -3,6 +3,8 @@ package main
 import (
 	"log/slog"
 
+	"github.com/salesrank/salesrank/sidecar/history"
+
 	"github.com/spf13/pflag"
 
 	"github.com/salesrank/salesrank/internal/keys"
@@ -36,10 +38,11 @@ func (f *keyFlags) publisher(location string, config publisher.Config) (_ *publi
 
 // publishFlags are the flags that publish and run share.
 type publishFlags struct {
-	signing keyFlags
-	keep    int
-	patches bool
-	options publisher.Options
+	signing        keyFlags
+	keep, keepDays int
+	flags          *pflag.FlagSet
+	patches        bool
+	options        publisher.Options
 }
 
 func (f *publishFlags) register(flags *pflag.FlagSet) {
@@ -53,6 +56,8 @@ func (f *publishFlags) register(flags *pflag.FlagSet) {
 	flags.Float64Var(&gates.MaxTurnover, "max-turnover", defaults.MaxTurnover, "refuse a top 100 of which more than this `percent` is new")
 	flags.DurationVar(&f.options.ActivateIn, "activate-in", 0, "let sidecars fetch first, and switch every client this long after the upload")
 	flags.IntVar(&f.keep, "keep", publisher.DefaultKeep, "versions to keep in the store")
+	flags.IntVar(&f.keepDays, "keep-days", history.Days, "also keep the first version of each of this many days, for history; --keep alone makes it 0")
+	f.flags = flags
 	flags.BoolVar(&f.patches, "patches", true, "upload a patch from the previous version beside the file")
 }
 
@@ -62,5 +67,8 @@ func (f *publishFlags) publisher(location string, logger *slog.Logger) (*publish
 		return nil, message.Usagef("--keep 0: it must be from 1 to %d", manifest.MaxRetained)
 	}
 	f.options.NoPatch = !f.patches
-	return f.signing.publisher(location, publisher.Config{Keep: f.keep, Logger: logger})
+	if f.flags.Changed("keep") && !f.flags.Changed("keep-days") { // whoever counts versions gets that many
+		f.keepDays = 0
+	}
+	return f.signing.publisher(location, publisher.Config{Keep: f.keep, KeepDays: f.keepDays, Logger: logger})
 }

@@ -31,6 +31,7 @@ func (f *rankFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.DateOrder, "date-order", "", "read 01/02/2024 in this `order`: dmy, mdy or ymd (default: as other dates show)")
 	flags.StringArrayVar(&f.stateKinds, "state-kind", nil, "`STATE=KIND` makes an order state a sale, a retraction or unpaid (repeatable)")
 	flags.StringVar(&o.Updates, "updates", "line", "what a newer version of a row replaces: its `line`, or with order, all the order's lines")
+	flags.BoolVar(&o.OmitVariants, "omit-variants", false, "store no variants, so that only their parents' ids have badges")
 	flags.StringArrayVar(&o.Where, "where", nil, "keep only rows with `HEADER=VALUE`, or leave them out with HEADER!=VALUE (repeatable)")
 	flags.StringArrayVar(&o.ExcludeMatching, "exclude-matching", nil, "leave out the products that match a `pattern`, such as 'GIFT*' (repeatable)")
 	flags.StringArrayVar(&o.Queries, "query", nil, "the `SQL` for a postgres:// or mysql:// address, in which :since is where the ledger left off (repeatable)")
@@ -65,6 +66,7 @@ func (f *rankFlags) registerScoring(flags *pflag.FlagSet) {
 func (f *rankFlags) options() (builder.RankOptions, error) {
 	o, b := f.opts, &f.build
 	o.Name, o.AsOf, o.Categories, o.Columns, o.Encoding = b.name, b.at.Time, b.categories, b.columns, b.encoding
+	o.OverallName = b.overallName
 	o.Titles, o.OmitSales, o.HalfLifeHours, o.WindowDays = b.titles, b.omitSales, int(f.halfLife), int(f.window/24)
 	switch {
 	case f.window == 0 || f.window%24 != 0:

@@ -14,6 +14,7 @@ import (
 func init() { commands = append(commands, newRunCommand) }
 
 type runFlags struct {
+	dayMovers         bool
 	ranking           rankFlags
 	publishing        publishFlags
 	out               string
@@ -49,6 +50,7 @@ Every run reports the time of the newest order, so that a dead feed shows.`,
 	flags.StringVarP(&f.out, "out", "o", "", "also keep the rankfile at this `path`, even if a gate refuses it")
 	flags.Var(&f.ranking.build.at, "at", "the as-of time: RFC 3339, or a date for its midnight in UTC")
 	flags.BoolVar(&f.ranking.opts.DryRun, "dry-run", false, "show the summary, how the top would change and what the gates say, and write neither ledger nor store")
+	flags.BoolVar(&f.dayMovers, "day-movers", false, "also store the movers since the store's version of 24 hours earlier")
 	flags.BoolVar(&f.byClock, "by-clock", false, "rank as of the current hour, however old the newest order is")
 	flags.BoolVar(&f.hourly, "hourly", false, "keep running, and publish every hour by the clock")
 	flags.DurationVar(&f.delay, "delay", time.Minute, "with --hourly, wait this long past the hour for its last orders")
@@ -78,7 +80,7 @@ func (f *runFlags) run(cmd *cobra.Command, inputs []string, location string) err
 	if f.byClock {
 		options.AsOf = time.Now().UTC().Truncate(time.Hour)
 	}
-	job := publisher.Job{Orders: inputs, Rank: options, Publish: f.publishing.options, Out: f.out, MaxSilence: f.maxSilence, Preview: cmd.OutOrStdout()}
+	job := publisher.Job{Orders: inputs, Rank: options, Publish: f.publishing.options, DayMovers: f.dayMovers, Out: f.out, MaxSilence: f.maxSilence, Preview: cmd.OutOrStdout()}
 	job.Ranked = func(summary *builder.Summary) {
 		progress.clear()
 		fmt.Fprint(cmd.ErrOrStderr(), summary)

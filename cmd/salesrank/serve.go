@@ -2,6 +2,7 @@ package main
 
 import (
 	"log/slog"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,18 +14,18 @@ import (
 func init() { commands = append(commands, newServeCommand) }
 
 type serveFlags struct {
-	config    sidecar.Config
-	follow    followFlags
-	filters   []string
-	cache     byteSize
-	logFormat string
-	logLevel  string
+	config                     sidecar.Config
+	follow                     followFlags
+	filters, rankings, budgets []string
+	cache                      byteSize
+	logFormat                  string
+	logLevel                   string
 }
 
 func newServeCommand() *cobra.Command {
 	f := serveFlags{cache: 32 << 20}
 	cmd := &cobra.Command{
-		Use:     "serve {STORE --dir DIR | SOURCE}",
+		Use:     "serve {STORE --dir DIR | SOURCE | --ranking NAME=STORE... --dir DIR}",
 		GroupID: groupShip,
 		Short:   "Follow a store and answer over HTTP",
 		Long: `Serve copies each version from STORE into DIR, where Go clients read it, and
@@ -34,17 +35,28 @@ version keeps serving.
 Without --dir it copies nothing, and follows SOURCE where it is: a rankfile, or
 a directory of versions that something else fills.
 
+With --ranking it serves several stores, each from DIR/NAME, and requests say
+ranking=NAME. --filter NAME/FILTER=FILE is for that ranking alone.
+
 --hide and --filter name files of product ids, one on each line, or tables with
 a product column. A change to one takes effect within a poll.`,
 		Example: `  salesrank serve shop.rank
   salesrank serve s3://ranks/shop --dir /var/lib/salesrank --admin-listen :7412
   salesrank serve s3://ranks/shop --dir /var/lib/salesrank --once
-  salesrank serve ranks/ --listen unix:/run/salesrank.sock --hide recalled.txt --filter in-stock=stock.csv`,
-		Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
+  salesrank serve ranks/ --listen unix:/run/salesrank.sock --hide recalled.txt --filter in-stock=stock.csv
+  salesrank serve --ranking uk=s3://ranks/uk --ranking de=s3://ranks/de --dir /var/lib/salesrank`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 && len(f.rankings) == 0 {
+				return message.Usagef("name a STORE to serve, or several with --ranking NAME=STORE")
+			}
+			return f.run(cmd, strings.Join(args, ""))
+		},
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.config.Dir, "dir", "", "copy versions into this `directory`")
+	flags.StringArrayVar(&f.rankings, "ranking", nil, "serve a store to requests that say ranking=NAME, given as `NAME=STORE`; may be repeated")
+	flags.StringArrayVar(&f.budgets, "ranking-budget", nil, "one ranking's own --disk-budget, given as `NAME=SIZE`; may be repeated")
 	flags.BoolVar(&f.config.Once, "once", false, "fetch the current version and exit, as an init container would")
 	flags.StringSliceVar(&f.config.Listen, "listen", []string{"127.0.0.1:7411"}, "HOST:PORT or unix:PATH `address` of the API; may be repeated")
 	flags.StringVar(&f.config.AdminListen, "admin-listen", "", "also offer /healthz, /readyz and /metrics, and nothing else, at this `address`")
@@ -82,12 +94,8 @@ func (f *serveFlags) run(cmd *cobra.Command, source string) (err error) {
 	if c.Server.History < 1 {
 		return message.Usagef("--history is %d: want 1 or more", c.Server.History)
 	}
-	for _, filter := range f.filters {
-		name, file, _ := strings.Cut(filter, "=")
-		if name == "" || file == "" || c.Filters[name] != "" {
-			return message.Usagef("--filter %q: want NAME=FILE, and each name once", filter)
-		}
-		c.Filters[name] = file
+	if err := f.parseNamed(); err != nil {
+		return err
 	}
 	if c.Server.Logger, err = f.logger(cmd); err != nil {
 		return err
@@ -96,4 +104,39 @@ func (f *serveFlags) run(cmd *cobra.Command, source string) (err error) {
 		return err
 	}
 	return sidecar.Run(cmd.Context(), *c)
+}
+
+// parseNamed reads the flags that are given as NAME=VALUE.
+func (f *serveFlags) parseNamed() error {
+	c := &f.config
+	for _, ranking := range f.rankings {
+		name, store, _ := strings.Cut(ranking, "=")
+		c.Rankings = append(c.Rankings, sidecar.Ranking{Name: name, Source: store, Filters: map[string]string{}})
+	}
+	index := func(name string) int {
+		return slices.IndexFunc(c.Rankings, func(r sidecar.Ranking) bool { return r.Name == name })
+	}
+	for _, budget := range f.budgets {
+		var size byteSize
+		name, text, _ := strings.Cut(budget, "=")
+		if index(name) < 0 || size.Set(text) != nil {
+			return message.Usagef("--ranking-budget %q: want the NAME of a --ranking, = and a size such as 6GB", budget)
+		}
+		c.Rankings[index(name)].DiskBudget = int64(size)
+	}
+	for _, filter := range f.filters {
+		name, file, _ := strings.Cut(filter, "=")
+		filters := c.Filters
+		if ranking, own, ok := strings.Cut(name, "/"); ok && len(c.Rankings) > 0 {
+			if index(ranking) < 0 {
+				return message.Usagef("--filter %q: there is no --ranking %s", filter, ranking)
+			}
+			filters, name = c.Rankings[index(ranking)].Filters, own
+		}
+		if name == "" || file == "" || filters[name] != "" {
+			return message.Usagef("--filter %q: want NAME=FILE, and each name once", filter)
+		}
+		filters[name] = file
+	}
+	return nil
 }

@@ -48,6 +48,14 @@ func readSource(path string, read func(*rankfile.File) error) error {
 	return state.Current.Read(read)
 }
 
+// readOptional is readSource for a flag that may not have been given. It then reads nil.
+func readOptional(path string, read func(*rankfile.File) error) error {
+	if path == "" {
+		return read(nil)
+	}
+	return readSource(path, read)
+}
+
 // checkSource fails if no version was found, and otherwise warns of the faults
 // that were passed over, since the version may not be the one expected.
 func checkSource(path string, found bool, faults error) error {

@@ -5,7 +5,7 @@ groups:
     rules:
       - alert: SalesrankNotPublished
         # An age of an hour and a few minutes is normal. This allows one missed hour.
-        expr: min by (job) (salesrank_data_age_seconds) > 2.5 * 3600 unless on (job) salesrank_pinned == 1
+        expr: min by (job, ranking) (salesrank_data_age_seconds) > 2.5 * 3600 unless on (job, ranking) salesrank_pinned == 1
         for: 5m
         labels:
           severity: warning
@@ -24,7 +24,7 @@ groups:
           action: Check the publisher's clock and --at, and this node's clock. Then publish the real hour, or roll back.
 
       - alert: SalesrankSidecarBehind
-        expr: max by (job) (salesrank_as_of_timestamp_seconds) - on (job) group_right salesrank_as_of_timestamp_seconds > 0
+        expr: max by (job, ranking) (salesrank_as_of_timestamp_seconds) - on (job, ranking) group_right salesrank_as_of_timestamp_seconds > 0
         for: 20m
         labels:
           severity: warning
@@ -76,7 +76,7 @@ groups:
           action: Ranks are right, but cost more bandwidth. Its log says why each patch failed.
 
       - alert: SalesrankStillPinned
-        expr: max by (job) (salesrank_pinned) == 1
+        expr: max by (job, ranking) (salesrank_pinned) == 1
         for: 6h
         labels:
           severity: warning

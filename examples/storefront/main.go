@@ -11,27 +11,35 @@ import (
 	"time"
 
 	"github.com/salesrank/salesrank/client"
+	"github.com/salesrank/salesrank/sidecar/history"
 )
 
 func main() {
 	dir := flag.String("ranks", "/var/lib/salesrank", "a directory of versions, or one rankfile")
 	listen := flag.String("listen", "127.0.0.1:8080", "the address to serve on")
 	maxAge := flag.Duration("max-age", 6*time.Hour, "show no ranks older than this; 0 for no limit")
+	store := flag.String("store", "", "the store that the ranks come from, to show each product's best rank")
 	flag.Parse()
-	if err := run(*dir, *listen, *maxAge); err != nil {
+	if err := run(*dir, *store, *listen, *maxAge); err != nil {
 		slog.Error("the shop has stopped", "error", err)
 		os.Exit(1)
 	}
 }
 
-func run(dir, listen string, maxAge time.Duration) error {
+func run(dir, location, listen string, maxAge time.Duration) error {
 	// There is no call to Wait: the shop opens whether or not ranks have come.
 	ranks, err := client.Open(dir, client.MaxAge(maxAge), client.Logger(slog.Default()))
 	if err != nil {
 		return err
 	}
 	defer ranks.Close()
+	var store *history.Store
+	if location != "" {
+		if store, err = history.Open(location); err != nil {
+			return err
+		}
+	}
 	slog.Info("the shop is open", "url", "http://"+listen)
-	server := &http.Server{Addr: listen, Handler: newShop(ranks), ReadHeaderTimeout: 10 * time.Second}
+	server := &http.Server{Addr: listen, Handler: newShop(ranks, store), ReadHeaderTimeout: 10 * time.Second}
 	return server.ListenAndServe()
 }

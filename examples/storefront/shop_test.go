@@ -37,16 +37,16 @@ func visit(t *testing.T, shop http.Handler, url string, texts ...string) (page s
 }
 
 func TestPagesShowRanks(t *testing.T) {
-	shop := newShop(clienttest.New(t, lists...))
+	shop := newShop(clienttest.New(t, lists...), nil)
 	visit(t, shop, "/", "#1 Best Seller in &lt;b&gt;Cycling", "Balloon whisk")
 	visit(t, shop, "/product?id=B0HELMET", "#3 overall", "category=bikes%20%26%20co", "-<b>Cycling")
 	visit(t, shop, "/product?id=B0WHISK", "$9", "-Best-seller rank")
 	visit(t, shop, "/best-sellers", "7 ranked", "bike lights", "Next page", "-bike lock")
 	visit(t, shop, "/best-sellers?category=bikes+%26+co&stock=1", "2 in stock", "#3</b>", "-bike lights", "-Next page")
 
-	for url, want := range map[string]int{"/product?id=x": 404, "/best-sellers?category=x": 404, "/best-sellers?page=0": 400} {
+	for url, want := range map[string]int{"/x": 404, "/product?id=x": 404, "/best-sellers?category=x": 404, "/best-sellers?page=0": 400} {
 		response := httptest.NewRecorder()
-		if shop.ServeHTTP(response, httptest.NewRequest(http.MethodGet, url, nil)); response.Code != want {
+		if shop.ServeHTTP(response, httptest.NewRequest(http.MethodGet, url, nil)); response.Code != want || !strings.Contains(response.Body.String(), "See all products") {
 			t.Errorf("%s: status %d, want %d", url, response.Code, want)
 		}
 	}
@@ -55,7 +55,7 @@ func TestPagesShowRanks(t *testing.T) {
 func TestTheNextPageKeepsItsVersion(t *testing.T) {
 	ranks := clienttest.NewShop(t)
 	ranks.Publish(lists...)
-	shop := newShop(ranks.Client)
+	shop := newShop(ranks.Client, nil)
 	next := regexp.MustCompile(`rel="next" href="([^"]+)"`).FindStringSubmatch(visit(t, shop, "/best-sellers"))[1]
 
 	ranks.Publish(clienttest.List{Category: client.Overall, Products: []string{"B0STOVE", "B0BOTTLE"}})
@@ -67,9 +67,22 @@ func TestTheShopSellsWithoutRanks(t *testing.T) {
 	stale := clienttest.NewShop(t, client.MaxAge(time.Hour))
 	stale.PublishAt(time.Now().Add(-6*time.Hour), lists...)
 	for _, ranks := range []*client.Client{clienttest.New(t), stale.Client} {
-		shop := newShop(ranks)
+		shop := newShop(ranks, nil)
 		visit(t, shop, "/", "Commuter bike helmet", "-<mark>")
 		visit(t, shop, "/product?id=B0HELMET", "$65", "-#3 overall")
 		visit(t, shop, "/best-sellers", "being counted")
 	}
+}
+
+func TestVariantsLanguagesReleasesAndClimbers(t *testing.T) {
+	ranks := clienttest.NewShop(t)
+	ranks.Parents, ranks.Released = map[string]string{"B0LOCK-RED": "B0LOCK"}, map[string]time.Time{"B0TENT": time.Now().AddDate(0, 0, -3)}
+	ranks.PublishAt(time.Now().Add(-25*time.Hour), clienttest.List{Category: client.Overall, Products: []string{"B0PAN", "B0BOTTLE"}})
+	ranks.Publish(lists...)
+	ranks.Publish(lists...)
+	shop := newShop(ranks.Client, nil)
+	visit(t, shop, "/product?id=B0LOCK-RED&lang=de", "Folding bike lock", "Nr. 6 insgesamt", "category=overall&amp;of=B0LOCK")
+	visit(t, shop, "/best-sellers?category=overall&of=B0LOCK", "bike lock", "Previous page", "-Next page", "Climbing today", "up from #2")
+	visit(t, shop, "/best-sellers?category=bikes+%26+co", "<h1>Best sellers in &lt;b&gt;Cycling", "-Previous page")
+	visit(t, shop, "/best-sellers?new=1", "1 ranked", "Two-person tent")
 }

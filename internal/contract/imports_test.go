@@ -40,7 +40,7 @@ var mayImport = []struct {
 	{"builder/internal/dates", nil},
 	{"builder/internal/database", shared},
 	{"builder/internal/orders", append(shared, "builder/internal/database", "builder/internal/dates")},
-	{"builder/internal/catalog", append(shared, "builder/internal/database", "builder/internal/records")},
+	{"builder/internal/catalog", append(shared, "builder/internal/database", "builder/internal/dates", "builder/internal/records")},
 	{"builder/internal/count", append(shared, "builder/internal/records", "builder/internal/orders")},
 	{"builder/internal/ledger", append(shared, "builder/internal/records", "builder/internal/dates", "builder/internal/orders", "builder/internal/count")},
 	{"builder/internal/lists", append(shared, "internal/rankwriter", "builder/internal/records", "builder/internal/catalog")},
@@ -50,7 +50,8 @@ var mayImport = []struct {
 	{"client/clienttest", []string{"client", "loader", "rankfile", "internal/rankwriter"}},
 	{"client", []string{"loader", "rankfile"}},
 	{"sidecar/follower", []string{"loader", "rankfile", "internal/disk", "internal/manifest", "internal/store"}},
-	{"sidecar", append(shared, "client", "loader")},
+	{"sidecar/history", []string{"rankfile", "internal/manifest", "internal/memory", "internal/store"}},
+	{"sidecar", append(shared, "client", "loader", "internal/manifest")},
 	{"examples", []string{"client", "loader", "rankfile", "builder", "publisher", "sidecar"}},
 }
 

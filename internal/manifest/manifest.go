@@ -41,6 +41,8 @@ type Manifest struct {
 	ActivateAt time.Time `json:"activate_at,omitzero"`
 	// Pinned says that a rollback holds Current in place.
 	Pinned bool `json:"pinned,omitempty"`
+	// Hidden lists the products that no answer may show.
+	Hidden []string `json:"hidden,omitempty"`
 	// Versions are in the order of their publication.
 	Versions []Version `json:"versions,omitempty"`
 }
@@ -122,6 +124,29 @@ func (m *Manifest) Find(version string) (Version, bool) {
 		return m.Versions[i], true
 	}
 	return Version{}, false
+}
+
+// Between returns the versions that are not withdrawn and are as of a time from one to
+// another, oldest first. Of several for one time it takes the last published.
+func Between(versions []Version, from, to time.Time) (found []Version) {
+	for _, v := range slices.Backward(versions) {
+		if asOf := AsOf(v.ID); !v.Withdrawn && !asOf.Before(from) && !asOf.After(to) {
+			found = append(found, v)
+		}
+	}
+	slices.SortStableFunc(found, func(a, b Version) int { return AsOf(a.ID).Compare(AsOf(b.ID)) })
+	return slices.CompactFunc(found, func(a, b Version) bool { return AsOf(a.ID).Equal(AsOf(b.ID)) })
+}
+
+// Daily returns the first version of the UTC day that ends at a time, and of some days
+// before it. For no days it returns none.
+func Daily(versions []Version, to time.Time, days int) []Version {
+	const day = 24 * time.Hour
+	if days == 0 {
+		return nil
+	}
+	found := Between(versions, to.Truncate(day).AddDate(0, 0, -days), to)
+	return slices.CompactFunc(found, func(a, b Version) bool { return AsOf(a.ID).Truncate(day).Equal(AsOf(b.ID).Truncate(day)) })
 }
 
 // Clone returns a copy whose Versions can be changed. Patches are shared.

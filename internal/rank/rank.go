@@ -7,6 +7,7 @@ import (
 
 	"github.com/salesrank/salesrank/internal/memory"
 	"github.com/salesrank/salesrank/internal/parallel"
+	"github.com/salesrank/salesrank/internal/rankwriter"
 	"github.com/salesrank/salesrank/internal/score"
 	"github.com/salesrank/salesrank/rankfile"
 )
@@ -17,6 +18,8 @@ type Ranking struct {
 	Categories []rankfile.Category
 	// OmitSales makes Write leave out keys and units.
 	OmitSales bool
+	// Extras go into the file that Write writes.
+	Extras rankwriter.Extras
 
 	products Products // a copy, so that Write can let go of a column
 	overall  uint32   // its list number

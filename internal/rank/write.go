@@ -36,7 +36,7 @@ func (r *Ranking) Write(ctx context.Context, w io.Writer, header rankfile.Header
 	for i := range walkers {
 		walkers[i] = r.newWalker()
 	}
-	file := rankwriter.File{Header: header, Categories: r.Categories, Previous: previous}
+	file := rankwriter.File{Header: header, Categories: r.Categories, Previous: previous, Extras: r.Extras}
 	return file.WriteParts(ctx, w, len(walkers), (len(keys)+partSize-1)/partSize, func(worker, part int, add func(*rankfile.Product) error) error {
 		var numbers [partSize]uint32
 		products := numbers[:min(partSize, len(keys)-part*partSize)]

@@ -23,9 +23,9 @@ type contest struct{ climbers, entries shortlist }
 
 func (c *contest) enter(p rankfile.Place) {
 	if p.Previous == 0 {
-		c.entries.offer(candidate{worth(p.Rank), p.Rank})
+		c.entries.offer(candidate{worth(p.Rank), p.Rank, 0})
 	} else {
-		c.climbers.offer(candidate{worth(p.Rank) - worth(p.Previous), p.Rank})
+		c.climbers.offer(candidate{worth(p.Rank) - worth(p.Previous), p.Rank, p.Previous})
 	}
 }
 
@@ -34,8 +34,8 @@ func (c *contest) result() rankfile.Movers {
 }
 
 type candidate struct {
-	gain float64
-	rank uint32
+	gain           float64
+	rank, previous uint32
 }
 
 // shortlist keeps the best candidates, whatever the order they come in and from

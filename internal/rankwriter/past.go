@@ -7,15 +7,19 @@ import (
 	"github.com/salesrank/salesrank/rankfile"
 )
 
-// past compares products with the previous version.
+// past compares products with an older version. A nil past has no such version.
 type past struct {
 	file     *rankfile.File
 	oldList  []int32    // by list: its number in file, or -1
 	contests []contest  // by list
 	shown    [][]uint32 // as in File
+	oldRanks [][]uint32 // by worker and old list number: the rank of the product at hand
 }
 
-func newPast(previous *rankfile.File, categories []rankfile.Category) *past {
+func newPast(previous *rankfile.File, categories []rankfile.Category, workers int) *past {
+	if previous == nil {
+		return nil
+	}
 	p := &past{file: previous, oldList: make([]int32, len(categories)), contests: make([]contest, len(categories))}
 	for i, c := range categories {
 		p.oldList[i] = -1
@@ -23,10 +27,35 @@ func newPast(previous *rankfile.File, categories []rankfile.Category) *past {
 			p.oldList[i] = int32(list)
 		}
 	}
+	for range workers {
+		p.oldRanks = append(p.oldRanks, make([]uint32, len(previous.Categories())))
+	}
 	return p
 }
 
+// dayMoversKept is fewer than moversKept, since every hour's patch carries them all.
+const dayMoversKept = 25
+
+func (p *past) dayMovers() rankfile.Attachment {
+	if p == nil {
+		return rankfile.Attachment{}
+	}
+	movers := make([][]rankfile.DayMover, len(p.contests))
+	for list := range movers {
+		for _, s := range []*shortlist{&p.contests[list].climbers, &p.contests[list].entries} {
+			s.trim()
+			for _, c := range s.best[:min(len(s.best), dayMoversKept)] {
+				movers[list] = append(movers[list], rankfile.DayMover{Rank: int(c.rank), Before: int(c.previous)})
+			}
+		}
+	}
+	return rankfile.NewDayMovers(p.file.Version(), movers)
+}
+
 func (p *past) movers() []rankfile.Movers {
+	if p == nil {
+		return nil
+	}
 	movers := make([]rankfile.Movers, len(p.contests))
 	for list := range movers {
 		movers[list] = p.contests[list].result()
@@ -43,46 +72,43 @@ func (p *past) movers() []rankfile.Movers {
 	return movers
 }
 
-// A pastReader serves one goroutine.
-type pastReader struct {
-	*past
-	oldRank []uint32 // by old list number: the rank of the product at hand
-}
-
-func (p *past) newReader() *pastReader {
-	return &pastReader{p, make([]uint32, len(p.file.Categories()))}
-}
-
 // complete sets a product's previous ranks, and enters it as a mover.
-func (r *pastReader) complete(p *rankfile.Product) error {
+func (p *past) complete(worker int, product *rankfile.Product) error {
+	if p == nil {
+		for i := range product.Places {
+			product.Places[i].Previous = 0
+		}
+		return nil
+	}
+	oldRank := p.oldRanks[worker]
 	// Both files are in hash order, so these lookups read the old one front to back.
 	var room [32]rankfile.Place
-	old, err := r.file.AppendPlaces(room[:0], string(p.ID))
+	old, err := p.file.AppendPlaces(room[:0], string(product.ID))
 	if err != nil {
-		return fmt.Errorf("the previous version %s: %w", r.file.Version(), err)
+		return fmt.Errorf("the previous version %s: %w", p.file.Version(), err)
 	}
 	for _, place := range old {
-		r.oldRank[place.List] = uint32(r.file.ShownRank(int(place.List), int(place.Rank)))
+		oldRank[place.List] = uint32(p.file.ShownRank(int(place.List), int(place.Rank)))
 	}
-	for i := range p.Places {
-		place := &p.Places[i]
-		if int(place.List) >= len(r.oldList) {
+	for i := range product.Places {
+		place := &product.Places[i]
+		if int(place.List) >= len(p.oldList) {
 			continue // for the writer to refuse
 		}
 		place.Previous = 0
-		if list := r.oldList[place.List]; list >= 0 {
-			place.Previous = r.oldRank[list]
+		if list := p.oldList[place.List]; list >= 0 {
+			place.Previous = oldRank[list]
 		}
 		shown := *place
-		if r.shown != nil {
-			shown.Rank = r.shown[place.List][place.Rank-1]
+		if p.shown != nil {
+			shown.Rank = p.shown[place.List][place.Rank-1]
 		}
 		if shown.Previous == 0 || shown.Rank < shown.Previous {
-			r.contests[place.List].enter(shown)
+			p.contests[place.List].enter(shown)
 		}
 	}
 	for _, place := range old {
-		r.oldRank[place.List] = 0
+		oldRank[place.List] = 0
 	}
 	return nil
 }

@@ -3,9 +3,13 @@
 package rankwriter
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/salesrank/salesrank/rankfile"
@@ -23,6 +27,17 @@ type File struct {
 	Shown [][]uint32
 	// Previous, if not nil, gives the file previous ranks and movers.
 	Previous *rankfile.File
+	Extras
+}
+
+// Extras are what a file may hold beside its ranks.
+type Extras struct {
+	// DayBefore, if not nil, gives the file movers over a day. Shown must then be nil.
+	DayBefore *rankfile.File
+	// Attachments come from the catalogue.
+	Attachments []rankfile.Attachment
+	// OverallName, if set, names the overall list.
+	OverallName string
 }
 
 // Check refuses a header that cannot be written, or cannot follow Previous.
@@ -39,6 +54,15 @@ func (f File) newWriter(w io.Writer) (*rankfile.Writer, error) {
 			return nil, err
 		}
 		f.Header.Previous = f.Previous.Version()
+	}
+	if f.DayBefore != nil {
+		if err := checkPrevious(f.DayBefore, f.Header); err != nil {
+			return nil, errors.New(strings.ReplaceAll(err.Error(), "--previous", "--day-before"))
+		}
+	}
+	if i := slices.IndexFunc(f.Categories, func(c rankfile.Category) bool { return c.ID == rankfile.Overall }); i >= 0 && f.OverallName != "" {
+		f.Categories = slices.Clone(f.Categories)
+		f.Categories[i].Name = f.OverallName
 	}
 	if f.Shown != nil {
 		return rankfile.NewPartialWriter(w, f.Header, f.Categories, f.Shown)
@@ -78,21 +102,16 @@ func (f File) WriteParts(ctx context.Context, w io.Writer, workers, parts int, f
 	if err != nil {
 		return "", err
 	}
-	if f.Previous == nil {
-		if err := writer.AddParts(ctx, workers, parts, fill); err != nil {
-			return "", err
-		}
-		return writer.Finish(nil)
-	}
-	past := newPast(f.Previous, f.Categories)
-	past.shown = f.Shown
-	readers := make([]*pastReader, workers)
-	for i := range readers {
-		readers[i] = past.newReader()
+	day, hour := newPast(f.DayBefore, f.Categories, workers), newPast(f.Previous, f.Categories, workers)
+	if hour != nil {
+		hour.shown = f.Shown
 	}
 	err = writer.AddParts(ctx, workers, parts, func(worker, part int, add func(*rankfile.Product) error) error {
+		if day == nil && hour == nil {
+			return fill(worker, part, add)
+		}
 		return fill(worker, part, func(p *rankfile.Product) error {
-			if err := readers[worker].complete(p); err != nil {
+			if err := cmp.Or(day.complete(worker, p), hour.complete(worker, p)); err != nil {
 				return err
 			}
 			return add(p)
@@ -101,7 +120,9 @@ func (f File) WriteParts(ctx context.Context, w io.Writer, workers, parts int, f
 	if err != nil {
 		return "", err
 	}
-	return writer.Finish(past.movers())
+	writer.Attach(f.Attachments...)
+	writer.Attach(day.dayMovers())
+	return writer.Finish(hour.movers())
 }
 
 // OtherRules returns a sentence for the user if a previous version was ranked under other

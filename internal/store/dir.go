@@ -58,6 +58,11 @@ func (d *Dir) Get(ctx context.Context, name string, offset int64) (io.ReadCloser
 	}{cancellable{ctx, f}, f}, nil
 }
 
+// GetRange implements Reader.
+func (d *Dir) GetRange(ctx context.Context, name string, offset, _ int64) (io.ReadCloser, error) {
+	return d.Get(ctx, name, offset)
+}
+
 // Put implements Store.
 func (d *Dir) Put(ctx context.Context, name string, data *io.SectionReader) error {
 	if err := os.MkdirAll(d.Path, 0o755); err != nil {

@@ -92,8 +92,14 @@ func (s *s3) Manifest(ctx context.Context, known Tag) ([]byte, Tag, error) {
 }
 
 func (s *s3) Get(ctx context.Context, name string, offset int64) (io.ReadCloser, error) {
+	return s.GetRange(ctx, name, offset, 0)
+}
+
+func (s *s3) GetRange(ctx context.Context, name string, offset, size int64) (io.ReadCloser, error) {
 	var opts minio.GetObjectOptions
-	if offset > 0 { // SetRange(0, 0) would ask for one byte
+	if size > 0 {
+		_ = opts.SetRange(offset, offset+size-1)
+	} else if offset > 0 { // SetRange(0, 0) would ask for one byte
 		_ = opts.SetRange(offset, 0)
 	}
 	body, _, header, err := s.core.GetObject(ctx, s.bucket, s.prefix+name, opts)

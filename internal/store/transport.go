@@ -145,7 +145,10 @@ func bodyFrom(body io.ReadCloser, header http.Header, offset int64) (io.ReadClos
 	return body, nil
 }
 
-func rangeFrom(offset int64) http.Header {
+func rangeFrom(offset, size int64) http.Header {
+	if size > 0 {
+		return http.Header{"Range": {fmt.Sprintf("bytes=%d-%d", offset, offset+size-1)}}
+	}
 	if offset == 0 {
 		return nil
 	}

@@ -53,7 +53,11 @@ func condition(h http.Header) Tag {
 }
 
 func (w *web) Get(ctx context.Context, name string, offset int64) (io.ReadCloser, error) {
-	resp, err := w.get(ctx, name, rangeFrom(offset))
+	return w.GetRange(ctx, name, offset, 0)
+}
+
+func (w *web) GetRange(ctx context.Context, name string, offset, size int64) (io.ReadCloser, error) {
+	resp, err := w.get(ctx, name, rangeFrom(offset, size))
 	if err != nil {
 		return nil, err
 	}

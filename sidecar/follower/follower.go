@@ -56,6 +56,9 @@ type Options struct {
 	// OnChange, if set, is called after the directory has changed, so that a
 	// client in this process need not wait to notice. It must not call Sync.
 	OnChange func()
+	// OnHide, if set, is told the store's hidden products when they change, before the
+	// directory is, which a full disk could prevent. It must not call Sync.
+	OnHide func(products []string)
 }
 
 // Status is a Follower's state. Its counters start at zero with the Follower.
@@ -81,6 +84,7 @@ type Status struct {
 // Follower keeps one directory in step with one store. It is safe for
 // concurrent use, and followers that share a directory take turns.
 type Follower struct {
+	hidden  []string // as OnHide was last told
 	opts    Options
 	retain  int
 	log     *slog.Logger

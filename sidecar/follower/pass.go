@@ -82,6 +82,8 @@ func (p *pass) accept(ctx context.Context) error {
 	p.want.Settle(now)
 	p.local.Settle(now)
 	p.local.Name, p.local.Sequence = remote.Name, remote.Sequence
+	p.local.Hidden = remote.Hidden
+	p.tellHidden(remote)
 	if next := p.local.Next; next != p.want.Next {
 		p.local.Next, p.local.ActivateAt = "", time.Time{}
 		if next != p.want.Current {
@@ -152,6 +154,7 @@ func (p *pass) watching(ctx context.Context, version string, install func(contex
 		if err != nil || m.Sequence == seen {
 			return false
 		}
+		p.tellHidden(m)
 		v, _ := m.Find(version)
 		return v.Withdrawn || m.Pinned && m.Current != version
 	}
@@ -176,4 +179,11 @@ func (p *pass) watching(ctx context.Context, version string, install func(contex
 func (p *pass) withdrawn(version string) bool {
 	v, _ := p.want.Find(version)
 	return v.Withdrawn
+}
+
+func (p *pass) tellHidden(m *manifest.Manifest) {
+	if p.opts.OnHide != nil && !slices.Equal(p.hidden, m.Hidden) {
+		p.hidden = m.Hidden
+		p.opts.OnHide(slices.Clone(m.Hidden))
+	}
 }

@@ -1,9 +1,11 @@
-// Fetches what the address asks for, draws it, and follows new versions.
+// Draws what the address asks for, and follows new versions.
 
-import { age, count, h, listName, moment, redraw } from "./elements.js";
+import { fetchList, fetchProduct, get, search } from "./api.js";
+import { h, listName, moment, redraw } from "./elements.js";
 import * as list from "./list.js";
-import { here, link, pageSize } from "./place.js";
+import { here, link } from "./place.js";
 import * as product from "./product.js";
+import * as frame from "./status.js";
 
 const pollMilliseconds = 1000;
 const $ = (id) => document.getElementById(id);
@@ -11,159 +13,139 @@ const inSearch = () => $("search").contains(document.activeElement);
 const narrow = matchMedia("(max-width: 760px)");
 
 let status = null; // the last answer of /v1/status
-let shown = null; // the status when the view on screen was chosen
-let unreachable = false;
+let shown = null; // the status when the version on screen was chosen
+let page = 1; // on screen
+let held = false; // the reader has stayed on a version after another arrived
+let news = ""; // why the version on screen is not the one that was being read
+let unreachable = "";
 let paused = false;
+let outdated = false; // the screen lacks a change that must be shown, such as a recall
 let drawings = 0; // lets a drawing see that a later one has overtaken it
-
-async function get(route, query = {}) {
-  const response = await fetch(`v1/${route}?${new URLSearchParams(query)}`, { cache: "no-cache" });
-  const answer = await response.json();
-  if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
-  return answer;
-}
+let released = Promise.resolve(); // settles when the pointer is up, so that no click is lost
 
 // A reader who is past the first page stays on the version being read, so that
 // no product is skipped or seen twice.
-const holding = () => paused || here().page > 1;
+const holding = () => paused || held || page > 1;
 
-async function fetchList(place, ask) {
-  const top = await ask("categories", { parent: "", size: 300 });
-  const overall = top.categories.find(({ category }) => category === "overall");
-  const category = place.category || (overall ?? top.categories[0]).category;
-  const moving = place.view === "climbers" || place.view === "entries";
-  const [ranking, movers, children] = await Promise.all([
-    ask("ranking", { category, page: place.page, size: pageSize, ...(place.filter && !moving && { filter: place.filter }) }),
-    moving && ask("movers", { category }),
-    category === "overall" ? top : ask("categories", { parent: category, size: 300 }),
-  ]);
-  let branch = children;
-  if (children.total === 0) {
-    const parent = children.breadcrumbs.at(-2);
-    branch = parent ? await ask("categories", { parent: parent.category, size: 300 }) : top;
+const busy = () => document.activeElement.matches("#page, #rank, select")
+  || (!getSelection().isCollapsed && $("columns").contains(getSelection().anchorNode));
+
+function nothingToList({ movers, ranking }, place) {
+  if (movers && !movers.previous_version) {
+    return list.empty("Nothing to compare with yet", `Movers and new entries appear when a ranking is built with the one ${place.over ? "of the day" : "just"} before it.`);
   }
-  return { category, overall, branch, ranking, rows: moving ? movers[place.view] : ranking.rows, moving };
-}
-
-async function fetchProduct(place, ask, compared) {
-  if (!place.product) return [];
-  const query = { product: place.product };
-  const { badges } = (await ask("badges", query)).products[0];
-  if (badges.length === 0) return product.unranked(place.product);
-  const chosen = badges.find(({ category }) => category === place.category) ?? badges[0];
-  const [history, around] = await Promise.all([ask("history", query), ask("around", { ...query, category: chosen.category, radius: 2 })]);
-  return product.ranked({ ...query, badges, chosen, history, around, compared });
-}
-
-function nothingToList({ moving, ranking }, place, compared) {
-  if (moving && !compared) return list.empty("Nothing to compare with yet", "Movers and new entries appear when a ranking is built with the one before it.");
-  if (moving) return list.empty(place.view === "climbers" ? "No climbers" : "No new entries", "Look again after the next version.");
+  if (movers) return list.empty(place.view === "climbers" ? "No climbers" : "No new entries", "Look again after the next version.");
   if (ranking.total > 0) return list.empty("Past the end", "This list is shorter than that.");
   return list.empty("No ranked products", place.filter ? "None in this category passes the filter." : "Nothing in this category has sold lately.");
 }
 
+function drawNothing(...content) {
+  redraw($("list"), ...content);
+  $("product").hidden = true;
+}
+
 async function draw() {
   const drawing = ++drawings;
+  outdated = false;
   if (!status?.tag) {
     shown = null;
-    redraw($("list"), list.empty(status?.stale ? "This ranking is too old to show" : "Waiting for the first ranking", "The page will fill by itself when one arrives."));
     redraw($("tree"));
-    $("product").hidden = true;
+    drawNothing(list.empty(status?.stale ? "This ranking is too old to show" : "Waiting for the first ranking", "The page will fill by itself when one arrives."));
     return;
   }
-  if (!shown || !holding()) shown = status;
-  const { version } = shown;
+  shown ??= status;
+  const { version, as_of } = shown;
   const compared = Boolean(shown.previous_version);
   const place = here();
   const ask = (route, query) => get(route, { ...query, version });
   try {
-    const [found, details] = await Promise.all([fetchList(place, ask), fetchProduct(place, ask, compared)]);
+    const [found, details] = await Promise.all([fetchList(place, ask), fetchProduct(place, ask)]);
+    await released;
     if (drawing !== drawings) return;
+    page = found.movers ? 1 : found.ranking.page;
+    history.replaceState({ version, as_of, page }, "");
     redraw($("tree"), list.tree(found.branch, found.category, found.overall));
     redraw($("list"),
       list.heading(place, found.ranking, status),
-      found.rows.length > 0 ? list.table(found.rows, place, compared) : nothingToList(found, place, compared),
-      !found.moving && list.pager(place.page, found.ranking.total));
-    redraw($("product"), details);
-    $("product").hidden = !place.product;
+      found.rows.length > 0 ? list.table(found, { ...place, product: details?.product }, compared) : nothingToList(found, place),
+      !found.movers && list.pager(page, found.ranking.total));
+    redraw($("product"), details ? product.card(details, compared) : []);
+    $("product").hidden = !details;
     document.title = `${listName(found.ranking)} · salesrank`;
   } catch (error) {
     if (drawing !== drawings) return;
     if (error.status === 410 && version !== status.version) {
-      shown = null;
-      return draw();
+      return showNewest(`The ranking of ${moment(as_of)} is no longer kept, so this is the current one.`);
     }
-    if (!error.status || error.status === 410) shown = null; // the next poll tries again
-    else redraw($("list"), list.empty("This list cannot be shown", error.message), h("div", { class: "pager" }, h("a", { href: "#" }, "Back to the start")));
+    if (!error.status || error.status === 410) outdated = true; // the next poll tries again
+    else drawNothing(list.empty("This list cannot be shown", error.message), h("div", { class: "pager" }, h("a", { href: "#" }, "Back to the start")));
   }
   drawStatus();
 }
 
-function drawStatus() {
-  const about = shown ?? status;
-  if (about?.version) {
-    $("shop").textContent = about.name;
-    $("as-of").textContent = moment(about.as_of);
-    $("age").textContent = age(status.age_seconds + (Date.parse(status.as_of) - Date.parse(about.as_of)) / 1000);
-    $("version").textContent = about.version;
-    $("about").textContent = about.tag
-      ? [count(about.products, "product"), about.hidden > 0 && `${count(about.hidden, "product")} hidden`, about.rules].filter(Boolean).join(" · ")
-      : "";
-  }
-  $("live").textContent = paused ? "Paused" : "Live";
-  $("live").className = paused || unreachable ? "" : "on";
+function showNewest(why = "") {
+  [shown, held, news] = [null, false, why];
+  return draw();
+}
 
-  const behind = shown && shown.version !== status.version;
-  const trouble = unreachable ? "The sidecar does not answer. Trying again." : status.error || status.follower?.error;
-  const text = trouble || (behind ? "A newer ranking has arrived. " : "");
-  if ($("notice").dataset.text === text) return; // or a screen reader would repeat it
-  $("notice").dataset.text = text;
-  $("notice").hidden = !text;
-  $("notice").replaceChildren(text);
-  if (!trouble && behind) $("notice").append(h("button", { type: "button", click: () => { shown = null; draw(); } }, "Show it"));
+const drawStatus = () => frame.draw({ status, shown, unreachable, paused, news, showNewest: () => showNewest() });
+
+// noteReturn tells a reader who comes back to a later page that its version has changed.
+function noteReturn() {
+  const then = history.state;
+  news = then?.page > 1 && then.version !== (shown ?? status)?.version ? `When you read this page, it showed the ranking of ${moment(then.as_of)}.` : "";
+}
+
+async function fetchStatus() {
+  const { ranking } = here();
+  try {
+    const answer = await get("status");
+    if (ranking === here().ranking) [status, unreachable] = [answer, ""];
+  } catch (error) {
+    unreachable = error.status ? error.message : "The sidecar does not answer. Trying again.";
+  }
 }
 
 async function poll() {
   const before = status;
-  try {
-    status = await get("status");
-    unreachable = false;
-  } catch {
-    unreachable = true;
-  }
-  if (!unreachable) {
+  await fetchStatus();
+  await released;
+  if (!unreachable && status) {
     const restrictions = ({ tag, version, stale, filters }) => String([tag.replace(version, ""), stale, filters]);
-    const outdated = shown ? shown.version !== status.version && !holding() : status.tag;
-    const typing = document.activeElement.matches("#page, #filter");
-    if (!before || restrictions(before) !== restrictions(status) || (outdated && !typing)) await draw();
+    const behind = shown ? shown.version !== status.version : status.tag;
+    held ||= Boolean(shown && behind && page > 1);
+    if (!before) noteReturn();
+    if (behind && (!shown || (!holding() && !busy()))) await showNewest(shown ? "" : news);
+    else if (!before || outdated || restrictions(before) !== restrictions(status)) await draw();
   }
-  drawStatus();
+  if (status || unreachable) drawStatus();
   setTimeout(poll, pollMilliseconds);
 }
 
 async function suggest() {
-  const search = $("query").value.trim();
-  const answer = search && await get("categories", { search, size: 8 }).catch(() => null);
-  if (search !== $("query").value.trim()) return;
+  const text = $("query").value.trim();
+  const found = text ? await search(text, 6) : { categories: [], products: [] };
+  if (text !== $("query").value.trim()) return;
   const searching = inSearch();
-  redraw($("matches"), list.matches(answer?.categories ?? []));
+  redraw($("matches"), list.matches(found));
   $("matches").hidden = !$("matches").firstChild || !searching;
   if (searching && $("matches").hidden) $("query").focus();
 }
 
-// lookUp goes to the product of that id, else to the first category of that name.
+// lookUp goes to the product of that id or whole title, else to the first category of
+// that name, else to the best product with that in its title.
 async function lookUp(event) {
   event.preventDefault();
   const typed = $("query").value;
-  const search = typed.trim();
-  if (!search) return;
-  const [products, categories] = await Promise.all([
-    get("badges", [["product", typed], ["product", search]]).then((answer) => answer.products, () => []),
-    get("categories", { search, size: 1 }).then((answer) => answer.categories, () => []),
+  const text = typed.trim();
+  if (!text) return;
+  const [byID, { categories, products: [byTitle] }] = await Promise.all([
+    get("badges", [["product", typed], ["product", text]]).then((answer) => answer.products, () => []),
+    search(text, 1),
   ]);
-  const known = products.find(({ badges }) => badges.length > 0);
+  const known = byID.find(({ badges }) => badges.length > 0) ?? (byTitle?.title.toLowerCase() === text.toLowerCase() ? byTitle : null);
   location.hash = known || categories.length === 0
-    ? link({ product: known?.product ?? search })
+    ? link({ product: (known ?? byTitle)?.product ?? text })
     : link({ category: categories[0].category, page: 1 });
   if ($("query").value === typed) endSearch();
 }
@@ -191,23 +173,48 @@ function press(event) {
   event.preventDefault();
 }
 
+// showRow brings a product's row into view and gives it the keyboard, if it is on the page.
+function showRow(id) {
+  const row = [...document.querySelectorAll("td.name a")].find((a) => a.dataset.key === "row " + id);
+  row?.scrollIntoView({ block: narrow.matches ? "center" : "nearest" });
+  row?.focus({ preventScroll: true });
+  return Boolean(row);
+}
+
 let last = here();
 addEventListener("hashchange", async () => {
-  const [from, to] = [last, here()];
+  const [from, to, pageBefore] = [last, here(), page];
   last = to;
   const searched = inSearch();
-  if (narrow.matches && from.category !== to.category) $("browse").open = false;
+  if (from.ranking !== to.ranking) {
+    [shown, held] = [null, false];
+    await fetchStatus();
+  }
+  noteReturn();
   await draw();
   const searchingAgain = inSearch() && (!searched || $("query").value);
   if (searchingAgain) return;
   const opened = to.product && to.product !== from.product;
+  const closed = from.product && !to.product;
+  if (closed && showRow(from.row || from.product)) return;
+  if (!opened && to.row && to.product && showRow(to.row)) return;
   if (opened) $("product").scrollIntoView({ block: "nearest" });
-  else if (to.page !== from.page || to.category !== from.category) scrollTo(0, 0);
+  else if (to.rank) document.querySelector("tr.sought")?.scrollIntoView({ block: "center" });
+  else if (page !== pageBefore || to.category !== from.category) scrollTo(0, 0);
   if (searched) $(opened ? "product" : "list").focus({ preventScroll: true });
-  else if (from.product && !to.product) $("list").focus({ preventScroll: true });
+  else if (closed) $("list").focus({ preventScroll: true });
+});
+history.scrollRestoration = "manual";
+addEventListener("pointerdown", () => {
+  released = new Promise((resolve) => { // a click follows its pointerup at once
+    for (const end of ["pointerup", "pointercancel", "blur"]) addEventListener(end, () => setTimeout(resolve, 50), { once: true });
+  });
 });
 addEventListener("keydown", press);
-addEventListener("click", (event) => { if (event.target !== $("query")) $("matches").hidden = true; });
+addEventListener("click", (event) => {
+  if (event.target !== $("query")) $("matches").hidden = true;
+  if (event.target.closest(".badges a")?.hash === location.hash) showRow(here().row); // the address will not change
+});
 narrow.addEventListener("change", () => { $("browse").open = !narrow.matches; });
 $("browse").open = !narrow.matches;
 $("skip").addEventListener("click", () => $("list").focus());

@@ -17,14 +17,19 @@ export const h = (tag, attributes = {}, ...children) => fill(document.createElem
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-// redraw replaces an element's content and keeps the keyboard's place in it.
+// redraw replaces an element's content and keeps the keyboard's place in it, and what is
+// being typed there.
 export function redraw(element, ...children) {
   const key = (control) => control.id || control.dataset.key;
   const focused = element.contains(document.activeElement) && document.activeElement !== element;
   const wanted = focused && key(document.activeElement);
+  const old = document.activeElement;
+  const typed = old.matches("input") && old.dataset.edited && old.value;
+  old.dataset.replaced = focused; // losing the focus must not submit it
   element.replaceChildren(...children.flat().filter(Boolean));
   if (!focused) return;
   const same = [...element.querySelectorAll("a[href], input, select")].find((control) => key(control) === wanted);
+  if (same && typed) Object.assign(same, { value: typed }).dataset.edited = true;
   (same ?? (element.hasAttribute("tabindex") ? element : element.querySelector("a")))?.focus({ preventScroll: true });
 }
 

@@ -24,34 +24,50 @@ export function tree(branch, current, overall) {
   ];
 }
 
-export function matches(categories) {
-  return categories.map((category) =>
-    h("li", {}, h("a", { href: categoryLink(category.category), "data-key": category.category },
-      h("span", {}, listName(category)), category.path && h("small", {}, category.path))));
+export function matches({ categories, products }) {
+  const match = (href, key, name, detail) => h("li", {}, h("a", { href, "data-key": key }, h("span", {}, name), detail && h("small", {}, detail)));
+  return [
+    ...categories.map((category) => match(categoryLink(category.category), category.category, listName(category), category.path)),
+    ...products.map(({ product, title }) => match(link({ product }), "product " + product, title, product)),
+  ];
 }
+
+// choice is a menu of [value, text] pairs, and changes gives the place that a value leads to.
+const choice = (id, label, options, current, changes) => options.length > 1 &&
+  h("select", { id, "aria-label": label, change: (event) => { location.hash = link({ ...changes(event.target.value), page: 1 }); } },
+    options.map(([value, text]) => h("option", { value, selected: value === current }, text)));
+
+const orders = {
+  climbers: "Ordered by the share of sales gained, so a climb near the top counts for more.",
+  entries: "Products that were not in this list before, best rank first.",
+};
 
 export function heading(place, ranking, status) {
   const tab = (view, text) =>
     h("a", { id: "tab-" + view, href: link({ view, page: 1 }), "aria-current": place.view === view && "page" }, text);
-  const filters = place.view === "list" && status.filters.length > 0 &&
-    h("select", { id: "filter", "aria-label": "Filter", change: (event) => { location.hash = link({ filter: event.target.value, page: 1 }); } },
-      h("option", { value: "" }, "All products"),
-      status.filters.map((name) => h("option", { value: name, selected: name === place.filter }, name)));
+  const named = (names) => names.map((name) => [name, name]);
+  const releases = (status.new_releases > 0 || place.filter === "new") && !status.filters.includes("new") ? [["new", "New releases"]] : [];
+  const menus = h("span", { class: "menus" },
+    place.view in orders && choice("over", "Compared with", [["", "Last version"], ["day", "24 hours ago"]], place.over, (over) => ({ over })),
+    choice("filter", "Filter", [["", "All products"], ...releases, ...named(status.filters)], place.filter, (filter) => ({ filter })),
+    choice("ranking", "Ranking", named(status.rankings ?? []), status.ranking, (name) => ({ ranking: name, category: "", filter: "" })));
   const above = (ranking.breadcrumbs ?? []).slice(0, -1);
   return [
     h("div", { class: "heading" },
       above.length > 0 && h("ol", { class: "crumbs", "aria-label": "Breadcrumbs" },
         above.map(({ category, name }) => h("li", {}, h("a", { href: categoryLink(category), "data-key": "crumb " + category }, name)))),
       h("h1", {}, listName(ranking)),
-      h("p", {}, count(ranking.total, "ranked product"))),
-    h("div", { class: "tabs" }, tab("list", "Best sellers"), tab("climbers", "Movers"), tab("entries", "New entries"), filters),
+      h("p", {}, orders[place.view] ?? count(ranking.total, "ranked product"))),
+    h("div", { class: "tabs" }, tab("list", "Best sellers"), tab("climbers", "Movers"), tab("entries", "New entries"), menus),
   ];
 }
 
 export const empty = (title, text) => h("div", { class: "empty" }, h("strong", {}, title), h("p", {}, text));
 
 // table lists rows, leaving out the columns that none of them fills.
-export function table(rows, place, compared) {
+export function table({ rows, movers }, place, comparedWithLast) {
+  const compared = Boolean(movers) || comparedWithLast;
+  const sought = place.rank && rows.find((row) => row.rank >= place.rank);
   const scored = rows.some((row) => "score" in row);
   const sold = rows.some((row) => "units" in row);
   const best = Math.max(...rows.map((row) => row.score ?? 0));
@@ -63,14 +79,14 @@ export function table(rows, place, compared) {
   const column = (kind, text, title) => h("th", { class: kind, scope: "col", title }, text);
   return h("table", {},
     h("thead", {}, h("tr", {},
-      column("rank", "Rank"), compared && column("move", "Move", "Places gained or lost since the version before"), column("name", "Product"),
-      scored && column("score", "Score", "What the list is ordered by"), sold && column("units", "Units", "Units sold in the whole window"))),
+      column("rank", "Rank"), compared && column("move", "Move", "Places gained or lost since " + (movers && place.over ? "the day before" : "the version before")), column("name", "Product"),
+      scored && column("score", "Score", "Sales, with recent ones weighing more"), sold && column("units", "Units", "Units sold in the whole window"))),
     h("tbody", {}, rows.map((row) =>
-      h("tr", { class: row.product === place.product && "chosen" },
+      h("tr", { class: row === sought ? "chosen sought" : row.product === place.product && "chosen" },
         h("td", { class: "rank" }, h("span", { class: row.rank <= 3 && "medal place-" + row.rank }, number(row.rank))),
         compared && h("td", { class: "move" }, change(row)),
         h("td", { class: "name" },
-          h("a", { href: link({ product: row.product }), "data-key": "row " + row.product, title: row.title }, row.title || row.product),
+          h("a", { href: link({ product: row.product, row: row.product }), "data-key": "row " + row.product, title: row.title }, row.title || row.product),
           row.title && row.title !== row.product && h("code", {}, row.product)),
         scored && h("td", { class: "score" }, "score" in row && h("div", {}, score(row.score), bar(row))),
         sold && h("td", { class: "units" }, "units" in row && number(row.units))))));
@@ -80,9 +96,21 @@ export function pager(page, total) {
   const last = Math.max(1, Math.ceil(total / pageSize));
   if (last === 1 && page === 1) return false;
   const step = (id, text, to) => h("a", { id, href: to >= 1 && to <= last && link({ page: to }) }, text);
-  const jump = (event) => { location.hash = link({ page: Math.min(last, Math.max(1, Math.floor(event.target.valueAsNumber) || 1)) }); };
+  // A field goes to its number on Enter, or when it is left after a change.
+  const field = (id, attributes) => {
+    const go = ({ target }) => {
+      if (target.dataset.replaced === "true" || !target.value) return;
+      delete target.dataset.edited;
+      location.hash = link({ [id]: Math.min(attributes.max, Math.max(1, Math.floor(target.valueAsNumber))) });
+    };
+    return h("input", {
+      id, type: "number", min: 1, ...attributes, change: go,
+      input: ({ target }) => { target.dataset.edited = true; }, keydown: (event) => event.key === "Enter" && go(event),
+    });
+  };
   return h("div", { class: "pager" },
     step("previous", "← Previous", Math.min(page - 1, last)),
-    h("label", {}, "Page ", h("input", { id: "page", type: "number", min: 1, max: last, value: page, change: jump }), ` of ${number(last)}`),
+    h("label", {}, "Page ", field("page", { max: last, value: page }), ` of ${number(last)}`),
+    h("label", {}, "Go to rank ", field("rank", { max: 1e9 })),
     step("next", "Next →", page + 1));
 }

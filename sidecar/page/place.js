@@ -1,7 +1,10 @@
 // Where the visitor is. It lives in the address's fragment, so that every view
 // can be bookmarked and the back button works.
 
-const defaults = { category: "", view: "list", page: "1", filter: "", product: "" };
+// A list's page is the one with the product row, or else with the rank, or else the numbered
+// one. So an address that names a row still leads to it when the ranks have changed.
+const paging = { row: "", rank: "", page: "1" };
+const defaults = { ranking: "", category: "", view: "list", over: "", filter: "", product: "", ...paging };
 
 export function here() {
   const fragment = new URLSearchParams(location.hash.slice(1));
@@ -11,9 +14,9 @@ export function here() {
 
 // link is the address of this place with some of its parts changed.
 export function link(changes) {
-  const parts = Object.entries({ ...here(), ...changes }).filter(([name, value]) => String(value) !== defaults[name]);
+  const turned = "page" in changes || "rank" in changes;
+  const parts = Object.entries({ ...here(), ...(turned && paging), ...changes }).filter(([name, value]) => String(value) !== defaults[name]);
   return "#" + new URLSearchParams(parts);
 }
 
 export const pageSize = 25;
-export const pageOf = (rank) => Math.ceil(rank / pageSize);

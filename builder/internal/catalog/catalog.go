@@ -28,6 +28,7 @@ type Catalog struct {
 	categories  []string
 	layouts     []string
 	definitions []category.Definition
+	releases    []byte // for each row with a date of release, its id and its day since 1970
 }
 
 type shard struct {

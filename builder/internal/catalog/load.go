@@ -12,6 +12,8 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"github.com/salesrank/salesrank/builder/internal/dates"
+
 	"github.com/salesrank/salesrank/builder/internal/records"
 	"github.com/salesrank/salesrank/internal/message"
 	"github.com/salesrank/salesrank/internal/table"
@@ -62,6 +64,7 @@ func Load(ctx context.Context, paths []string, options Options) (*Catalog, error
 	}
 	defer remove()
 	l := &loader{schema: newSchema(options), titles: options.Titles, numbers: map[string]uint32{}, catalog: new(Catalog)}
+	l.released.orders = map[dates.Order]bool{}
 	files, err := l.readNames(all, options)
 	if err != nil {
 		return nil, forCatalog(err)
@@ -89,6 +92,10 @@ func Load(ctx context.Context, paths []string, options Options) (*Catalog, error
 		return nil, fmt.Errorf("the catalogue %s has no products", Name(paths))
 	}
 	slices.Sort(l.catalog.layouts)
+	var note string
+	if l.catalog.releases, note = l.released.parse(); note != "" {
+		l.catalog.layouts = append(l.catalog.layouts, note)
+	}
 	return l.catalog, nil
 }
 
@@ -99,9 +106,10 @@ type loader struct {
 	schema *table.Schema
 	titles bool
 
-	mu      sync.Mutex
-	catalog *Catalog
-	numbers map[string]uint32 // indexes into catalog.categories
+	mu       sync.Mutex
+	catalog  *Catalog
+	released releaseDates
+	numbers  map[string]uint32 // indexes into catalog.categories
 }
 
 // read runs a worker for each sink.
@@ -241,6 +249,11 @@ func (w *worker) emit(row *table.Row, id, parent, title []byte, active bool) err
 	}
 	if err := checkID(row, id); err != nil {
 		return err
+	}
+	if date := row.Cells[fieldReleased]; len(date) > 0 {
+		w.mu.Lock()
+		w.released.add(id, date)
+		w.mu.Unlock()
 	}
 	f := &w.fact
 	f.id, f.parent, f.title, f.categories, f.flags = id, nil, nil, categories, 0

@@ -15,6 +15,7 @@ const (
 	fieldSubcategory
 	fieldSubsubcategory
 	fieldTitle
+	fieldReleased
 	// Only the platforms' exports have the others.
 	fieldFallback // for an empty cell: Shopify's category, WooCommerce's product
 	fieldVisible
@@ -35,6 +36,7 @@ var fields = []table.Field{
 	fieldSubcategory:    table.SubcategoryField,
 	fieldSubsubcategory: table.SubsubcategoryField,
 	fieldTitle:          {Name: "title", Headers: slices.Concat([]string{"name"}, table.TitleField.Headers)},
+	fieldReleased:       {Name: "released", Headers: []string{"release date", "released at", "date released", "launch date", "date first available"}},
 	fieldFallback:       {Name: "fallback"},
 	fieldVisible:        {Name: "visibility"},
 	fieldVariants:       {Name: "configurable_variations"},

@@ -45,13 +45,11 @@ func IsAddress(input string) bool {
 
 // Name returns an address without the parts that may be secret.
 func Name(address string) string {
-	scheme, rest, _ := strings.Cut(address, "://")
+	scheme, _, _ := strings.Cut(address, "://")
 	if u, err := url.Parse(address); err == nil && !strings.Contains(u.Path+u.Fragment, "@") && (u.User != nil || !strings.Contains(u.RawQuery, "@")) {
-		rest = u.Host + u.Path
-	} else { // a password may have been cut in two
-		rest = "..."
+		return scheme + "://" + u.Host + u.Path
 	}
-	return scheme + "://" + rest
+	return scheme + "://..." // a password may have been cut in two
 }
 
 // sinceOrText finds :since, and the strings, comments and casts in which it is only text.

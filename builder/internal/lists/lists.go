@@ -48,8 +48,9 @@ type Options struct {
 	SkipBad    int
 	Titles     bool
 	OmitSales  bool
-	Memory     int64  // bytes; what does not fit goes to a file in Scratch
-	Scratch    string // a directory; by default the system's temporary one
+	Extras     func(asOf time.Time) rankwriter.Extras // may be nil
+	Memory     int64                                  // bytes; what does not fit goes to a file in Scratch
+	Scratch    string                                 // a directory; by default the system's temporary one
 	// Progress, if set, is called often and from many goroutines. A total of 0
 	// is unknown.
 	Progress func(stage string, done, total int64)
@@ -122,6 +123,12 @@ func (b *build) run(ctx context.Context, w io.Writer, paths []string) (err error
 		return err
 	}
 	file := rankwriter.File{Header: b.header(metadata), Previous: b.Previous}
+	if b.Extras != nil {
+		file.Extras = b.Extras(file.Header.AsOf)
+	}
+	if note := rankwriter.OtherRules(file.DayBefore, file.Header); note != "" {
+		b.summary.Warnings, file.DayBefore = append(b.summary.Warnings, note), nil
+	}
 	if note := rankwriter.OtherRules(file.Previous, file.Header); note != "" {
 		b.summary.Warnings, file.Previous = append(b.summary.Warnings, note), nil
 	}

@@ -1,0 +1,34 @@
+package client
+
+import (
+	"runtime"
+	"sync"
+	"weak"
+
+	"github.com/salesrank/salesrank/loader"
+)
+
+// perMapping holds a value for each mapping that needed one, for as long as the mapping
+// lives. A value of each Snapshot's own would be made again for every request that asks
+// for an older version.
+type perMapping[T any] struct{ entries sync.Map }
+
+type lazy[T any] struct {
+	once  sync.Once
+	value T
+	err   error
+}
+
+// get returns a mapping's value, which must not refer to the mapping.
+func (p *perMapping[T]) get(m *loader.Mapping, compute func() (T, error)) (T, error) {
+	key := weak.Make(m)
+	entry, known := p.entries.Load(key)
+	if !known {
+		if entry, known = p.entries.LoadOrStore(key, new(lazy[T])); !known {
+			runtime.AddCleanup(m, p.entries.Delete, any(key))
+		}
+	}
+	l := entry.(*lazy[T])
+	l.once.Do(func() { l.value, l.err = compute() })
+	return l.value, l.err
+}

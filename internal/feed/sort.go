@@ -1,0 +1,96 @@
+package feed
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+// A ranking gives the products of one file their sort values.
+type ranking struct {
+	*rankfile.File
+	overall int
+	sortOf  func(rankfile.Row) float64
+	rows    []rankfile.Row
+}
+
+var halfLife = regexp.MustCompile(`half-life=(\d+)h`)
+
+func open(f *rankfile.File) (*ranking, error) {
+	overall, ok := f.List(rankfile.Overall)
+	if !ok {
+		return nil, fmt.Errorf("%s has no overall list, so its products have no one order; add the category overall to its lists", f.Version())
+	}
+	r := &ranking{File: f, overall: overall}
+	first, err := f.AppendRows(nil, overall, []int{1}[:min(1, f.Categories()[overall].Size)])
+	rules := f.Header().Rules
+	switch hours := halfLife.FindStringSubmatch(rules); {
+	case err != nil:
+		return nil, err
+	case len(first) == 0 || rules == "" || !first[0].HasScore || !first[0].HasUnits:
+		r.sortOf = func(row rankfile.Row) float64 { return float64(rankfile.MaxProducts + 1 - row.Rank) }
+	case strings.Contains(rules, "measure=window"):
+		r.sortOf = func(row rankfile.Row) float64 { return float64(row.Units) }
+	case hours != nil:
+		n, _ := strconv.Atoi(hours[1])
+		r.sortOf = forwardDecay(f, max(n, 1))
+	default:
+		return nil, fmt.Errorf("%s follows rules that give no sort value: %s", f.Version(), rules)
+	}
+	return r, nil
+}
+
+// forwardDecay returns log2(score) + the half-lives from 1970 to the last hour. That is
+// the logarithm of the key with its landmark moved to 1970. A landmark moves by whole
+// powers of two, so the value is worked out from the key's exponent and fraction apart,
+// and stays the same to the last bit for a product that did not sell.
+func forwardDecay(f *rankfile.File, halfLife int) func(rankfile.Row) float64 {
+	h := f.Header()
+	overall, _ := f.List(rankfile.Overall)
+	lastHour := h.AsOf.Unix()/3600 - 1
+	landmark := math.Round(float64(lastHour)/float64(halfLife) - math.Log2(h.Divisor))
+	return func(row rankfile.Row) float64 {
+		key, _ := f.Key(uint32(f.PlaceOf(overall, row.Rank) - 1)) // the row was read from it
+		fraction, exponent := math.Frexp(float64(key))
+		// Nine decimals tell any two 24-bit keys apart, and fit a float64 beside the half-lives.
+		return math.Round((landmark+float64(exponent)+math.Log2(fraction))*1e9) / 1e9
+	}
+}
+
+// each calls visit for every product, best first.
+func (r *ranking) each(visit func(product string, sort float64) error) error {
+	const step = 1024
+	var rows []rankfile.Row
+	var ranks []int
+	for rank, size := 1, r.Categories()[r.overall].Size; rank <= size; {
+		for ranks = ranks[:0]; len(ranks) < step && rank <= size; rank++ {
+			ranks = append(ranks, rank)
+		}
+		var err error
+		if rows, err = r.AppendRows(rows[:0], r.overall, ranks); err != nil {
+			return err
+		}
+		for _, row := range rows {
+			if err := visit(row.Product, r.sortOf(row)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// lookUp returns a product's sort value, and whether it has one.
+func (r *ranking) lookUp(product string) (sort float64, ranked bool, err error) {
+	position, ranked, err := r.Position(product)
+	if !ranked || int(position) >= r.Categories()[r.overall].Size {
+		return 0, false, err
+	}
+	if r.rows, err = r.AppendRows(r.rows[:0], r.overall, []int{int(position) + 1}); err != nil {
+		return 0, false, err
+	}
+	return r.sortOf(r.rows[0]), true, nil
+}

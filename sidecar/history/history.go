@@ -1,0 +1,85 @@
+// Package history tells how a product has ranked: by day for 30 days, and by hour for the
+// last one. It reads a few bytes of each version where it lies in the store, so every pod
+// gives the same answer and none holds the files.
+package history
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/salesrank/salesrank/internal/manifest"
+	"github.com/salesrank/salesrank/rankfile"
+)
+
+// Days is how far back a history goes, if the store has kept a version for each day.
+const Days = 30
+
+// A Point is a product's badges in one version. It has none if it had no rank.
+type Point struct {
+	Version string
+	AsOf    time.Time
+	Badges  []rankfile.Badge
+}
+
+// History is a product's ranks up to one version.
+type History struct {
+	Product string
+	// Days has the first version of each UTC day, and Hours those of the last 24 hours. Both
+	// go oldest first, and Hours ends with the version that was asked for.
+	Days, Hours []Point
+	// Best has a Point with one badge for each list: the best rank among those points, and
+	// the last time that it was held. Overall comes first, and then the best rank.
+	Best []Point
+}
+
+// choose returns the versions that a history up to one of them shows.
+func choose(versions []manifest.Version, last manifest.Version) (days, hours []manifest.Version) {
+	asOf := manifest.AsOf(last.ID)
+	last.Withdrawn = false
+	versions = append(slices.Clone(versions), last)
+	return manifest.Daily(versions, asOf, Days), manifest.Between(versions, asOf.Add(-24*time.Hour), asOf)
+}
+
+// Of makes a history from points that are at hand, of which the last is the newest.
+func Of(product string, points []Point) History {
+	h := History{Product: product}
+	if len(points) == 0 {
+		return h
+	}
+	var versions []manifest.Version
+	byVersion := map[string]Point{}
+	for _, p := range points {
+		versions, byVersion[p.Version] = append(versions, manifest.Version{ID: p.Version}), p
+	}
+	days, hours := choose(versions, versions[len(versions)-1])
+	for _, v := range days {
+		h.Days = append(h.Days, byVersion[v.ID])
+	}
+	for _, v := range hours {
+		h.Hours = append(h.Hours, byVersion[v.ID])
+	}
+	h.Best = best(slices.Concat(h.Days, h.Hours))
+	return h
+}
+
+func best(points []Point) []Point {
+	byList := map[string]Point{}
+	for _, p := range points {
+		for _, b := range p.Badges {
+			if old, ok := byList[b.Category]; !ok || cmp.Or(b.Rank-old.Badges[0].Rank, old.AsOf.Compare(p.AsOf)) < 0 {
+				byList[b.Category] = Point{p.Version, p.AsOf, []rankfile.Badge{b}}
+			}
+		}
+	}
+	order := func(p Point) int {
+		if p.Badges[0].Category == rankfile.Overall {
+			return 0
+		}
+		return p.Badges[0].Rank
+	}
+	return slices.SortedFunc(maps.Values(byList), func(a, b Point) int {
+		return cmp.Or(order(a)-order(b), cmp.Compare(a.Badges[0].Category, b.Badges[0].Category))
+	})
+}

@@ -1,0 +1,182 @@
+package sidecar
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/salesrank/salesrank/builder"
+	"github.com/salesrank/salesrank/client"
+	"github.com/salesrank/salesrank/internal/manifest"
+	"github.com/salesrank/salesrank/publisher"
+	"github.com/salesrank/salesrank/sidecar/history"
+)
+
+// runRig runs a whole sidecar until the test ends.
+func runRig(t *testing.T, config Config) *rig {
+	dir, err := os.MkdirTemp("", "api") // a socket's path must be short
+	check(t, err)
+	socket := filepath.Join(dir, "s")
+	config.Listen, config.Follow.Poll = []string{"unix:" + socket}, 20*time.Millisecond
+	done := make(chan error)
+	go func() { done <- Run(t.Context(), config) }()
+	t.Cleanup(func() { check(t, <-done); check(t, os.RemoveAll(dir)) })
+	eventually(t, "the sidecar listens", func() bool { _, err := os.Stat(socket); return err == nil })
+	return &rig{t: t, base: "http://sidecar", http: &http.Client{Transport: &http.Transport{DisableKeepAlives: true,
+		DialContext: func(context.Context, string, string) (net.Conn, error) { return net.Dial("unix", socket) }}}}
+}
+
+// comes waits for an answer to hold some text.
+func (r *rig) comes(target, text string) {
+	r.t.Helper()
+	eventually(r.t, target+" has "+text, func() bool { return strings.Contains(r.do("GET", target, "").body, text) })
+}
+
+type testStore struct {
+	*publisher.Publisher
+	t   *testing.T
+	dir string
+}
+
+func newStore(t *testing.T) testStore {
+	dir := t.TempDir()
+	p, err := publisher.Open(dir, publisher.Config{KeepDays: history.Days})
+	check(t, err)
+	t.Cleanup(func() { check(t, p.Close()) })
+	return testStore{p, t, dir}
+}
+
+var firstHour = time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
+
+// publish ranks products, of which a has the variant a-red.
+func (s testStore) publish(hour int, products ...string) {
+	dir := s.t.TempDir()
+	catalog, path := filepath.Join(dir, "catalog.csv"), filepath.Join(dir, "new.rank")
+	check(s.t, os.WriteFile(catalog, []byte("product,parent\na-red,a\n"), 0o644))
+	var file bytes.Buffer
+	_, err := builder.Write(&file, builder.Options{AsOf: firstHour.Add(time.Duration(hour) * time.Hour), Catalog: []string{catalog}}, overall(products...))
+	check(s.t, err)
+	check(s.t, os.WriteFile(path, file.Bytes(), 0o644))
+	_, err = s.Publish(s.t.Context(), path, publisher.Options{Force: true})
+	check(s.t, err)
+}
+
+func (s testStore) hide(products ...string) {
+	_, err := s.Hide(s.t.Context(), products)
+	check(s.t, err)
+}
+
+func TestOneSidecarServesManyRankings(t *testing.T) {
+	t.Parallel()
+	uk, de, dir := newStore(t), newStore(t), t.TempDir()
+	uk.publish(0, "a", "b")
+	de.publish(0, "b", "a")
+	stock := filepath.Join(t.TempDir(), "stock.txt")
+	r := runRig(t, Config{Dir: dir, Rankings: []Ranking{
+		{Name: "fr", Source: de.dir, DiskBudget: 10}, {Name: "uk", Source: uk.dir}, {Name: "de", Source: de.dir, Filters: map[string]string{"stock": stock}},
+	}})
+	r.comes("/v1/badges?ranking=uk&product=a", `"label":"#1 overall"`)
+	r.comes("/v1/badges?ranking=de&product=a-red&lang=de", `"parent":"a","badges":[{"category":"overall","name":"overall","rank":2,"of":2,"previous":0,"label":"Nr. 2 insgesamt"}`)
+	r.comes("/v1/status?ranking=fr", "over the disk budget")
+	r.do("GET", "/v1/badges?ranking=fr&product=a", "").is(503)
+	r.do("GET", "/v1/badges?product=a", "").is(400, "add ?ranking=NAME")
+	r.do("GET", "/v1/ranking?ranking=es", "").is(404, "no ranking")
+	r.get("/readyz")
+	r.get("/metrics").is(200, `salesrank_ready{ranking="fr"} 0`, `salesrank_ready{ranking="uk"} 1`, `salesrank_list_files_failing{ranking="de"} 1`, `salesrank_list_files_failing{ranking="uk"} 0`)
+	_, err := os.Stat(filepath.Join(dir, "uk", manifest.FileName))
+	check(t, err)
+
+	r.do("GET", "/v1/ranking?ranking=de&filter=stock", "").is(503, "stock.txt")
+	r.do("GET", "/v1/ranking?ranking=uk&filter=stock", "").is(400, "no filter")
+	check(t, os.WriteFile(stock, []byte("a-red\ntypo\n"), 0o644))
+	r.comes("/v1/ranking?ranking=de&filter=stock", `"total":1,"rows":[{"rank":2`)
+	r.get("/v1/ranking?ranking=de&filter=stock&filter=new").is(200, `"total":0`)
+	r.get("/v1/status?ranking=de").is(200, `"filters_unmatched":{"stock":1}`)
+	r.get("/v1/ranking?ranking=de&size=1&page_of=a-red").is(200, `"page":2`)
+	r.get("/v1/best?ranking=uk&product=a&min_list_size=2").is(200, `"best_seller":true,"headline":"#1 Best Seller"`)
+	r.get("/v1/best?ranking=uk&product=a&min_list_size=3").is(200, `"best_seller":false,"headline":"#1 overall"`)
+}
+
+func TestARecallReachesEveryPodAndOutlastsARollback(t *testing.T) {
+	t.Parallel()
+	store, dir := newStore(t), t.TempDir()
+	store.publish(0, "a", "b", "c")
+	store.publish(1, "b", "a", "c")
+	r := runRig(t, Config{Source: store.dir, Dir: dir})
+	r.comes("/v1/ranking", `"total":3`)
+	storefront, err := client.Open(dir, client.Rescan(20*time.Millisecond))
+	check(t, err)
+	defer storefront.Close()
+
+	store.hide("a-red", "typo")
+	r.comes("/v1/status", `"hidden_unmatched":1`)
+	eventually(t, "the Go client hides it", func() bool { badges, err := storefront.Badges("a"); return err == nil && len(badges) == 0 })
+	_, err = store.Rollback(t.Context(), "", true)
+	check(t, err)
+	r.comes("/v1/ranking", `"total":2,"rows":[{"rank":2,"product":"b"`)
+	if body := r.get("/v1/history?product=a").body; strings.Contains(body, "rank") {
+		t.Errorf("a hidden product has the history %s", body)
+	}
+	store.hide()
+	r.comes("/v1/ranking", `"total":3`)
+}
+
+// A folder where a file should go makes each write fail, as a full disk would.
+func TestARecallNeedsNoDisk(t *testing.T) {
+	t.Parallel()
+	store, dir, file := newStore(t), t.TempDir(), filepath.Join(t.TempDir(), "recalled.txt")
+	store.publish(0, "a", "b", "c")
+	check(t, Run(t.Context(), Config{Source: store.dir, Dir: dir, Once: true}))
+	for _, name := range []string{"hidden.json", ".manifest.json.part"} {
+		check(t, os.MkdirAll(filepath.Join(dir, name, "full"), 0o755))
+	}
+	check(t, os.WriteFile(file, []byte("b\n"), 0o644))
+	r := runRig(t, Config{Source: store.dir, Dir: dir, Hide: file})
+	r.get("/v1/ranking").is(200, `"total":2`)
+	store.hide("c")
+	r.comes("/v1/ranking", `"total":1`)
+	if m, err := manifest.Read(dir); err != nil || len(m.Hidden) > 0 {
+		t.Errorf("the manifest could be written: %v, %v", m, err)
+	}
+}
+
+func TestHistoryComesFromTheStore(t *testing.T) {
+	t.Parallel()
+	store := newStore(t)
+	const last = 40*24 + 5
+	for hour := 0; hour <= last; hour++ {
+		switch {
+		case hour == 20*24, hour == 3*24: // the second is too long ago
+			store.publish(hour, "a", "b", "c")
+		case hour%24 == 0, hour%24 == 12, hour > last-30:
+			store.publish(hour, "b", "c", "a")
+		}
+	}
+	reader, err := history.Open(store.dir)
+	check(t, err)
+	h, err := reader.Product(t.Context(), "a-red", "")
+	check(t, err)
+	if got := fmt.Sprint(len(h.Days), len(h.Hours), h.Best[0].Badges, h.Best[0].AsOf); got != "31 24 [#1 overall] 2026-03-21 00:00:00 +0000 UTC" {
+		t.Errorf("got %s", got)
+	}
+	if files, _ := filepath.Glob(filepath.Join(store.dir, "*.rank")); len(files) != 24+30 {
+		t.Errorf("the store holds %d versions", len(files))
+	}
+
+	dir := t.TempDir()
+	r := runRig(t, Config{Source: store.dir, Dir: dir})
+	_, want, _ := strings.Cut(string(HistoryJSON(h)), `"days"`)
+	r.comes("/v1/history?product=a-red", want)
+	if files, _ := filepath.Glob(filepath.Join(dir, "*.rank")); len(files) != 1 {
+		t.Errorf("the pod holds %d versions", len(files))
+	}
+	check(t, os.Remove(filepath.Join(store.dir, manifest.FileName)))
+	r.get("/v1/history?product=a").is(200, `"incomplete"`, `"rank":3`)
+}
