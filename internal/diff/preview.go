@@ -20,9 +20,10 @@ func Preview(old, new *rankfile.File) (string, error) {
 	}
 	for _, row := range top {
 		was := fmt.Sprintf(" (was #%s)", message.Number(row.Previous))
-		if row.Previous == row.Rank {
+		switch row.Previous {
+		case row.Rank:
 			was = ""
-		} else if row.Previous == 0 {
+		case 0:
 			was = " (new)"
 		}
 		text.Addf("  #%d %s%s", row.Rank, row.Product, was)

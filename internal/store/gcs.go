@@ -106,10 +106,10 @@ func (g *gcs) Manifest(ctx context.Context, known Tag) ([]byte, Tag, error) {
 		return nil, "", err
 	}
 	data, err := readManifest(answer.Body)
-	switch tag := Tag(answer.Header.Get("X-Goog-Generation")); {
-	case tag == "":
+	switch tag := Tag(answer.Header.Get("X-Goog-Generation")); tag {
+	case "":
 		return nil, "", fmt.Errorf("get %s: the answer has no X-Goog-Generation; is this Google Cloud Storage?", manifest.FileName)
-	case tag == known:
+	case known:
 		return nil, "", ErrUnchanged
 	default:
 		return data, tag, err

@@ -137,9 +137,10 @@ func (t *Table) wrap(err error) error {
 func (t *Table) Each(visit func(*Row) error) error {
 	for {
 		row, err := t.Next()
-		if err == nil {
+		switch err {
+		case nil:
 			err = visit(row)
-		} else if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failure
+		case io.EOF: //nolint:errorlint // a wrapped EOF is a failure
 			return nil
 		}
 		if err != nil {

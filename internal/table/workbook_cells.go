@@ -44,9 +44,10 @@ func (w *cellWatcher) see(token xml.Token, start, end int64) {
 		case "c":
 			*w = cellWatcher{edits: w.edits, recoded: w.recoded, start: start, value: w.value[:0]}
 			for _, a := range token.Attr {
-				if a.Name.Local == "r" {
+				switch a.Name.Local {
+				case "r":
 					w.name = a.Value
-				} else if a.Name.Local == "t" {
+				case "t":
 					w.kind = a.Value
 				}
 			}

@@ -132,7 +132,7 @@ func (l *loader) read(ctx context.Context, files []table.File, sinks []sink) err
 			} else if err != nil {
 				return err
 			}
-			if id, ok := w.plan.parents[string(bytes.TrimPrefix(row.Cells[fieldParent], []byte("id:")))]; ok {
+			if id, ok := w.parents[string(bytes.TrimPrefix(row.Cells[fieldParent], []byte("id:")))]; ok {
 				row.Cells[fieldParent] = id
 			}
 			switch w.platform {

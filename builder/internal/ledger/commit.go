@@ -76,7 +76,7 @@ func (l *Ledger) Fold(ctx context.Context, b *count.Batch, families count.Famili
 		c.set(stepKey(i), steps[i])
 	}
 	l.released = nil
-	l.State.Times.Merge(b.Times)
+	l.State.Merge(b.Times)
 	for i := range steps {
 		if i > 0 {
 			c = newChange()

@@ -101,7 +101,7 @@ func (c *cleaner) clean(ctx context.Context, in *table.Row, yield func(*Row) err
 	cells := append(c.line.Cells[:0], in.Cells...)
 	c.line = *in
 	c.line.Cells = cells
-	for _, line := range c.layout.numbered {
+	for _, line := range c.numbered {
 		for field, cell := range line {
 			cells[field] = in.Cells[cell]
 		}
@@ -109,7 +109,7 @@ func (c *cleaner) clean(ctx context.Context, in *table.Row, yield func(*Row) err
 			err = c.cleanLine(ctx, &c.line, yield)
 		}
 	}
-	for _, cell := range c.layout.packed {
+	for _, cell := range c.packed {
 		matches := c.pattern.FindAllSubmatch(in.Cells[cell], -1)
 		if matches == nil && len(in.Cells[cell]) > 0 && err == nil {
 			c.reader.summary.Rows++

@@ -218,7 +218,7 @@ func (c *chooser) findWideLines() {
 		return
 	}
 	if column := c.Find(c.platform.packed); column >= 0 {
-		c.layout.packed = append(c.layout.packed, c.Add(column))
+		c.packed = append(c.packed, c.Add(column))
 	}
 	for n := 1; ; n++ {
 		find := func(header string) int { return c.Find(strings.ReplaceAll(header, "%d", strconv.Itoa(n))) }
@@ -230,9 +230,9 @@ func (c *chooser) findWideLines() {
 			}
 		}
 		if len(line) > 0 {
-			c.layout.numbered = append(c.layout.numbered, line)
+			c.numbered = append(c.numbered, line)
 		} else if column := find(c.platform.packed); column >= 0 && strings.Contains(c.platform.packed, "%d") {
-			c.layout.packed = append(c.layout.packed, c.Add(column))
+			c.packed = append(c.packed, c.Add(column))
 		} else {
 			return
 		}

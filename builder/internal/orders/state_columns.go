@@ -50,8 +50,8 @@ var (
 func (c *chooser) chooseStates() {
 	add := func(column int, role role) {
 		read := func(s stateColumn) bool { return c.Header[c.Columns[s.cell]] == c.Header[column] }
-		if c.Header[column] != c.Column(fieldState) && !slices.ContainsFunc(c.layout.states, read) {
-			c.layout.states = append(c.layout.states, stateColumn{cell: c.Add(column), role: role})
+		if c.Header[column] != c.Column(fieldState) && !slices.ContainsFunc(c.states, read) {
+			c.states = append(c.states, stateColumn{cell: c.Add(column), role: role})
 		}
 	}
 	if c.Chosen(fieldState) {
@@ -164,8 +164,8 @@ func (c *cleaner) readState(row *table.Row) (state, error) {
 		}
 		s = state{name: statePaid}
 	}
-	for i := range c.layout.states {
-		column := &c.layout.states[i]
+	for i := range c.states {
+		column := &c.states[i]
 		switch other := c.stateIn(row, column); {
 		case !other.known && column.role == decides:
 			return s, newUnknownState(row, column.cell)

@@ -124,7 +124,7 @@ func (r *Reader) describe(c *cleaner) {
 	if !m.Has(fieldOrder) && !m.Has(fieldBuyer) && !m.Has(fieldEmail) && table.Fold(m.Column(fieldQuantity)) != "units" {
 		r.note("with no order or buyer column, rows are summed as they are, with no cap; --column order=HEADER names one")
 	}
-	if !m.Has(fieldQuantity) && m.Has(fieldProduct) && c.layout.numbered == nil {
+	if !m.Has(fieldQuantity) && m.Has(fieldProduct) && c.numbered == nil {
 		r.note("with no quantity column, each sale is one unit; --column quantity=HEADER names one")
 	}
 	layout := Layout{Columns: c.describe(&m), File: c.row.File, Files: 1}

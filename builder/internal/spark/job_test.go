@@ -94,7 +94,7 @@ func (s *shop) compare() {
 	var embedded, fromSpark bytes.Buffer
 	summary, err := builder.Rank(s.Context(), &embedded, []string{s.orders}, s.options())
 	must(s, err)
-	version, err := builder.Build(s.Context(), &fromSpark, []string{s.job.Out}, builder.Options{})
+	version, err := builder.Build(s.Context(), &fromSpark, []string{s.job.Out}, builder.Options{Catalog: s.options().Catalog})
 	must(s, err)
 	if !bytes.Equal(embedded.Bytes(), fromSpark.Bytes()) || summary.Products == 0 {
 		s.Fatalf("Spark gave %s, and Rank %s with %d products", version, summary.Version, summary.Products)
@@ -341,7 +341,7 @@ func BenchmarkBesideEmbedded(b *testing.B) {
 			must(b, s.job.Run(b.Context(), withEventLog(local, events)))
 		})
 		timed("build-s", func() {
-			version, err := builder.Build(b.Context(), io.Discard, []string{s.job.Out}, builder.Options{})
+			version, err := builder.Build(b.Context(), io.Discard, []string{s.job.Out}, builder.Options{Catalog: s.options().Catalog})
 			if must(b, err); version != summary.Version {
 				b.Fatalf("Spark gave %s, and Rank %s", version, summary.Version)
 			}
