@@ -37,6 +37,22 @@ tests:
         eval_time: 2h
         exp_samples: []
 
+  - name: one marketplace's builder stops, and another's does not hide it
+    interval: 5m
+    input_series:
+      - series: salesrank_ready{job="shop",instance="a",ranking="uk"}
+        values: 1x100
+      - series: salesrank_data_age_seconds{job="shop",instance="a",ranking="uk"}
+        values: 600x48
+      - series: salesrank_data_age_seconds{job="shop",instance="a",ranking="de"}
+        values: 600+300x48
+    promql_expr_test:
+      - expr: count by (alertname, ranking) (ALERTS{alertstate="firing"})
+        eval_time: 3h
+        exp_samples:
+          - labels: '{alertname="SalesrankNotPublished",ranking="de"}'
+            value: 1
+
   - name: the builder stops
     interval: 5m
     input_series:

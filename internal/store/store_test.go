@@ -47,7 +47,16 @@ func get(t *testing.T, s store.Reader, name string, offset int64) ([]byte, error
 		return nil, err
 	}
 	defer body.Close()
-	return io.ReadAll(body)
+	data, err := io.ReadAll(body)
+	if err == nil && len(data) > 2 { // a range of it must say the same
+		part, err := s.GetRange(t.Context(), name, offset+1, 2)
+		must(t, err)
+		defer part.Close()
+		if got, err := io.ReadAll(io.LimitReader(part, 2)); err != nil || !bytes.Equal(got, data[1:3]) {
+			t.Errorf("a range of %s is %q, %v", name, got, err)
+		}
+	}
+	return data, err
 }
 
 func list(t *testing.T, s store.Store) []store.Entry {
