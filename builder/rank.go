@@ -2,9 +2,11 @@ package builder
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"time"
 
+	"github.com/salesrank/salesrank/builder/internal/count"
 	"github.com/salesrank/salesrank/internal/rankwriter"
 	"github.com/salesrank/salesrank/rankfile"
 )
@@ -26,6 +28,9 @@ func Rank(ctx context.Context, w io.Writer, inputs []string, opts RankOptions) (
 		r.Progress("writing", 0, 0)
 		ranked.OmitSales = r.OmitSales
 		header := rankfile.Header{Name: r.Name, AsOf: r.AsOf, Rules: r.rules.String(), Divisor: r.scale.Divisor()}
+		if r.buyerCap != count.DefaultBuyerCap { // so that a change of it makes no false climbers
+			header.Rules += fmt.Sprint(" buyer-cap=", r.buyerCap)
+		}
 		return r.older(r.DayBefore, header, func(dayBefore *rankfile.File) error {
 			return r.older(r.Previous, header, func(previous *rankfile.File) (err error) {
 				extras.DayBefore = dayBefore
