@@ -371,6 +371,20 @@ func TestPageInChromium(t *testing.T) {
 		p.shows("#list strong", "No climbers")
 	})
 
+	step("goes from one marketplace to another", func(t *testing.T) {
+		defer p.do(chromedp.Navigate("about:blank"))
+		g := newGroup()
+		for _, name := range []string{"uk", "de"} {
+			server, err := g.add(name, clienttest.New(t, overall("best in "+name)), Options{})
+			check(t, err)
+			t.Cleanup(server.Close)
+		}
+		p.visit("http://" + start(t, "127.0.0.1:0", g.servers[0].Serve).String())
+		p.shows(firstRow, "best in uk")
+		p.wait(`Object.assign(document.getElementById("ranking"), { value: "de" }).dispatchEvent(new Event("change"))`, "true")
+		p.shows(firstRow, "best in de")
+	})
+
 	step("still renders when the ranking is too old", func(t *testing.T) {
 		r := newRig(t, Options{}, client.MaxAge(time.Hour))
 		defer p.do(chromedp.Navigate("about:blank"))

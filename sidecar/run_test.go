@@ -177,6 +177,6 @@ func TestHistoryComesFromTheStore(t *testing.T) {
 	if files, _ := filepath.Glob(filepath.Join(dir, "*.rank")); len(files) != 1 {
 		t.Errorf("the pod holds %d versions", len(files))
 	}
-	check(t, os.Remove(filepath.Join(store.dir, manifest.FileName)))
+	check(t, os.WriteFile(filepath.Join(store.dir, manifest.FileName), []byte("damaged"), 0o644))
 	r.get("/v1/history?product=a").is(200, `"incomplete"`, `"rank":3`)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/salesrank/salesrank/client"
 	"github.com/salesrank/salesrank/client/clienttest"
+	"github.com/salesrank/salesrank/sidecar/history"
 )
 
 var lists = []clienttest.List{
@@ -80,7 +81,12 @@ func TestVariantsLanguagesReleasesAndClimbers(t *testing.T) {
 	ranks.PublishAt(time.Now().Add(-25*time.Hour), clienttest.List{Category: client.Overall, Products: []string{"B0PAN", "B0BOTTLE"}})
 	ranks.Publish(lists...)
 	ranks.Publish(lists...)
-	shop := newShop(ranks.Client, nil)
+	store, err := history.Open(ranks.Dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	shop := newShop(ranks.Client, store)
+	visit(t, shop, "/product?id=B0PAN", "#4 overall", "Its best in 30 days", "#1 overall, ")
 	visit(t, shop, "/product?id=B0LOCK-RED&lang=de", "Folding bike lock", "Nr. 6 insgesamt", "category=overall&amp;of=B0LOCK")
 	visit(t, shop, "/best-sellers?category=overall&of=B0LOCK", "bike lock", "Previous page", "-Next page", "Climbing today", "up from #2")
 	visit(t, shop, "/best-sellers?category=bikes+%26+co", "<h1>Best sellers in &lt;b&gt;Cycling", "-Previous page")

@@ -69,11 +69,7 @@ func (s *Store) Product(ctx context.Context, product, version string) (History, 
 }
 
 func (s *Store) points(ctx context.Context, product, version string) ([]Point, error) {
-	data, _, err := s.reader.Manifest(ctx, "")
-	if err != nil {
-		return nil, err
-	}
-	m, err := manifest.Decode(data, s.keys...)
+	m, err := s.manifest(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -101,6 +97,30 @@ func (s *Store) points(ctx context.Context, product, version string) ([]Point, e
 	}
 	err = group.Wait()
 	return slices.DeleteFunc(points, func(p Point) bool { return p.Version == "" }), err
+}
+
+// manifest returns the store's. For a directory that has none, as in package clienttest, it
+// lists the files that are named for their versions.
+func (s *Store) manifest(ctx context.Context) (*manifest.Manifest, error) {
+	data, _, err := s.reader.Manifest(ctx, "")
+	if err == nil {
+		return manifest.Decode(data, s.keys...)
+	}
+	dir, isDir := s.reader.(*store.Dir)
+	if !isDir || len(s.keys) > 0 || !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	m := new(manifest.Manifest)
+	files, listErr := dir.List(ctx)
+	for _, file := range files {
+		if id, ok := strings.CutSuffix(file.Name, ".rank"); ok && !manifest.AsOf(id).IsZero() {
+			m.Versions, m.Current = append(m.Versions, manifest.Version{ID: id, Content: manifest.Content{Size: file.Size}}), max(m.Current, id)
+		}
+	}
+	if m.Current == "" {
+		return nil, cmp.Or(listErr, err)
+	}
+	return m, listErr
 }
 
 func (s *Store) lookUp(ctx context.Context, v manifest.Version, product string) ([]rankfile.Badge, error) {
