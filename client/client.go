@@ -146,8 +146,9 @@ func (c *Client) Wait(ctx context.Context) error {
 
 // Refresh looks at the directory now, rather than when it next would, and
 // returns what went wrong: [Status.Err].
-func (c *Client) Refresh() error {
-	err := c.dir.Refresh()
+func (c *Client) Refresh() error { return scanError(c.dir.Refresh()) }
+
+func scanError(err error) error {
 	if errors.Is(err, fs.ErrClosed) {
 		return ErrClosed
 	}
@@ -156,13 +157,7 @@ func (c *Client) Refresh() error {
 
 // Hide replaces the products that this Client hides beside those that its directory names.
 // It writes nothing, so a full disk cannot stop it. It returns what Refresh would.
-func (c *Client) Hide(products []string) error {
-	err := c.dir.Hide(products)
-	if errors.Is(err, fs.ErrClosed) {
-		return ErrClosed
-	}
-	return err
-}
+func (c *Client) Hide(products []string) error { return scanError(c.dir.Hide(products)) }
 
 // update takes the outcome of a scan. Whatever a version needs is prepared
 // before a request can see it.

@@ -92,7 +92,7 @@ func (p *Publisher) read(ctx context.Context, v manifest.Version, use func(*rank
 }
 
 func (p *Publisher) download(ctx context.Context, v manifest.Version) error {
-	body, err := p.store.Get(ctx, manifest.RankName(v.ID), 0)
+	body, err := p.store.Get(ctx, manifest.RankName(v.ID), 0, 0)
 	if err != nil {
 		return err
 	}

@@ -70,7 +70,7 @@ func wantWhole(t *testing.T, p *Publisher) int {
 		}
 	}
 	for name, want := range files {
-		body, err := p.store.Get(t.Context(), name, 0)
+		body, err := p.store.Get(t.Context(), name, 0, 0)
 		must(t, err)
 		got, err := manifest.Sum(body)
 		must(t, errors.Join(err, body.Close()))

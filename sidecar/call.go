@@ -48,7 +48,6 @@ type call struct {
 	products []string // these may point into the request: do not keep them
 	badges   [][]client.Badge
 	key      []byte
-	filters  int // applied so far
 }
 
 var calls = sync.Pool{New: func() any { return new(call) }}
@@ -130,10 +129,11 @@ func (s *Server) list(c *call) (*client.Snapshot, client.Category, error) {
 	if err != nil {
 		return nil, client.Category{}, err
 	}
+	filters := 0
 	for parameter, name := range c.query.All() {
 		if string(parameter) != "filter" || len(name) == 0 {
 			continue
-		} else if c.filters++; c.filters > maxFilters {
+		} else if filters++; filters > maxFilters {
 			return nil, client.Category{}, badf("over %d filters: make one file of their products", maxFilters)
 		}
 		if snap, err = s.filter(snap, name); err != nil {

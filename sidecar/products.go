@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/salesrank/salesrank/client"
+	"github.com/salesrank/salesrank/client/label"
 	"github.com/salesrank/salesrank/rankfile"
 )
 
@@ -58,11 +59,12 @@ func (s *Server) best(c *call) error {
 	if err != nil {
 		return err
 	}
+	language := c.language()
 	c.body = append(c.body, `,"products":[`...)
 	for i, product := range c.products {
 		c.body = append(separate(c.body), '{')
 		badge, ranked := client.BestBadge(c.badges[i])
-		if err := c.appendOneBadge(snap, product, badge, ranked); err != nil {
+		if err := c.appendOneBadge(snap, product, badge, ranked, language); err != nil {
 			return err
 		}
 		c.body = append(c.body, '}')
@@ -85,14 +87,14 @@ func (s *Server) rank(c *call) error {
 		return err
 	}
 	c.body = append(c.body, ',')
-	err = c.appendOneBadge(snap, product, badge, ranked)
+	err = c.appendOneBadge(snap, product, badge, ranked, c.language())
 	c.body = append(c.body, "}\n"...)
 	return err
 }
 
 // appendOneBadge appends a product and its badge. If the request has a rule for the Best
 // Seller mark, a first place that does not meet it gets a plain headline.
-func (c *call) appendOneBadge(snap *client.Snapshot, product string, badge client.Badge, ranked bool) error {
+func (c *call) appendOneBadge(snap *client.Snapshot, product string, badge client.Badge, ranked bool, language *label.Language) error {
 	units, errUnits := c.number("min_units", 0, 0, math.MaxInt32)
 	size, errSize := c.number("min_list_size", 0, 0, rankfile.MaxProducts)
 	if err := cmp.Or(errUnits, errSize, c.appendProduct(snap, product, ranked)); err != nil {
@@ -102,7 +104,7 @@ func (c *call) appendOneBadge(snap *client.Snapshot, product string, badge clien
 		c.body = append(c.body, "null"...)
 		return nil
 	}
-	language, plain, marked := c.language(), client.Badge.String, client.Headline
+	plain, marked := client.Badge.String, client.Headline
 	if language != nil {
 		plain, marked = language.Badge, language.Headline
 	}

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -60,7 +59,6 @@ func (f *rankFlags) rank(cmd *cobra.Command, inputs []string) error {
 	if _, err := os.Stat(b.dayBefore); b.dayBefore != "" && err != nil {
 		return fmt.Errorf("--day-before: %w", err)
 	}
-	f.opts.DayBefore = func(_ time.Time, use func(*rankfile.File) error) error { return readOptional(b.dayBefore, use) }
 	if f.opts.DryRun {
 		scratch, err := disk.NewScratchDir("", "salesrank-dry-run-")
 		if err != nil {

@@ -94,9 +94,7 @@ func (f *rankFlags) options() (builder.RankOptions, error) {
 		}
 		o.States[choice[:at]] = choice[at+1:]
 	}
-	if b.previous != "" {
-		o.Previous = func(_ time.Time, use func(*rankfile.File) error) error { return readSource(b.previous, use) }
-	}
+	o.Previous, o.DayBefore = olderVersion(b.previous), olderVersion(b.dayBefore)
 	memory.LimitGarbage(memory.DefaultGarbage)
 	return o, nil
 }
@@ -111,4 +109,12 @@ func (f *rankFlags) run(cmd *cobra.Command, work func(builder.RankOptions) error
 	defer progress.clear()
 	options.Progress = progress.update
 	return work(options)
+}
+
+// olderVersion returns the option that reads a SOURCE, or nil if none is named.
+func olderVersion(path string) func(time.Time, func(*rankfile.File) error) error {
+	if path == "" {
+		return nil
+	}
+	return func(_ time.Time, use func(*rankfile.File) error) error { return readSource(path, use) }
 }

@@ -87,7 +87,7 @@ func (w *writer) putChanges(ctx context.Context, now *ranking) error {
 		return err
 	}
 	return old.each(func(product string, _ float64) error {
-		if _, ranked, err := now.lookUp(product); ranked || err != nil {
+		if place, err := now.placeOf(product); place > 0 || err != nil {
 			return cmp.Or(err, ctx.Err())
 		}
 		return w.put(product, nil)

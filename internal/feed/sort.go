@@ -37,7 +37,7 @@ func open(f *rankfile.File) (*ranking, error) {
 		r.sortOf = func(row rankfile.Row) float64 { return float64(row.Units) }
 	case hours != nil:
 		n, _ := strconv.Atoi(hours[1])
-		r.sortOf = forwardDecay(f, max(n, 1))
+		r.sortOf = r.forwardDecay(max(n, 1))
 	default:
 		return nil, fmt.Errorf("%s follows rules that give no sort value: %s", f.Version(), rules)
 	}
@@ -48,13 +48,12 @@ func open(f *rankfile.File) (*ranking, error) {
 // the logarithm of the key with its landmark moved to 1970. A landmark moves by whole
 // powers of two, so the value is worked out from the key's exponent and fraction apart,
 // and stays the same to the last bit for a product that did not sell.
-func forwardDecay(f *rankfile.File, halfLife int) func(rankfile.Row) float64 {
-	h := f.Header()
-	overall, _ := f.List(rankfile.Overall)
+func (r *ranking) forwardDecay(halfLife int) func(rankfile.Row) float64 {
+	h := r.Header()
 	lastHour := h.AsOf.Unix()/3600 - 1
 	landmark := math.Round(float64(lastHour)/float64(halfLife) - math.Log2(h.Divisor))
 	return func(row rankfile.Row) float64 {
-		key, _ := f.Key(uint32(f.PlaceOf(overall, row.Rank) - 1)) // the row was read from it
+		key, _ := r.Key(uint32(r.PlaceOf(r.overall, row.Rank) - 1)) // the row was read from it
 		fraction, exponent := math.Frexp(float64(key))
 		// Nine decimals tell any two 24-bit keys apart, and fit a float64 beside the half-lives.
 		return math.Round((landmark+float64(exponent)+math.Log2(fraction))*1e9) / 1e9
@@ -83,13 +82,22 @@ func (r *ranking) each(visit func(product string, sort float64) error) error {
 	return nil
 }
 
-// lookUp returns a product's sort value, and whether it has one.
-func (r *ranking) lookUp(product string) (sort float64, ranked bool, err error) {
+// placeOf returns a product's place in the overall list, or 0.
+func (r *ranking) placeOf(product string) (int, error) {
 	position, ranked, err := r.Position(product)
 	if !ranked || int(position) >= r.Categories()[r.overall].Size {
+		return 0, err
+	}
+	return int(position) + 1, nil
+}
+
+// lookUp returns a product's sort value, and whether it has one.
+func (r *ranking) lookUp(product string) (sort float64, ranked bool, err error) {
+	place, err := r.placeOf(product)
+	if place == 0 {
 		return 0, false, err
 	}
-	if r.rows, err = r.AppendRows(r.rows[:0], r.overall, []int{int(position) + 1}); err != nil {
+	if r.rows, err = r.AppendRows(r.rows[:0], r.overall, []int{place}); err != nil {
 		return 0, false, err
 	}
 	return r.sortOf(r.rows[0]), true, nil

@@ -44,7 +44,7 @@ func (d *Dir) Manifest(_ context.Context, known Tag) ([]byte, Tag, error) {
 }
 
 // Get implements Reader.
-func (d *Dir) Get(ctx context.Context, name string, offset int64) (io.ReadCloser, error) {
+func (d *Dir) Get(ctx context.Context, name string, offset, _ int64) (io.ReadCloser, error) {
 	f, err := os.Open(d.Join(name))
 	if err != nil {
 		return nil, err
@@ -56,11 +56,6 @@ func (d *Dir) Get(ctx context.Context, name string, offset int64) (io.ReadCloser
 		io.Reader
 		io.Closer
 	}{cancellable{ctx, f}, f}, nil
-}
-
-// GetRange implements Reader.
-func (d *Dir) GetRange(ctx context.Context, name string, offset, _ int64) (io.ReadCloser, error) {
-	return d.Get(ctx, name, offset)
 }
 
 // Put implements Store.

@@ -116,11 +116,7 @@ func (g *gcs) Manifest(ctx context.Context, known Tag) ([]byte, Tag, error) {
 	}
 }
 
-func (g *gcs) Get(ctx context.Context, name string, offset int64) (io.ReadCloser, error) {
-	return g.GetRange(ctx, name, offset, 0)
-}
-
-func (g *gcs) GetRange(ctx context.Context, name string, offset, size int64) (io.ReadCloser, error) {
+func (g *gcs) Get(ctx context.Context, name string, offset, size int64) (io.ReadCloser, error) {
 	answer, err := g.send(ctx, http.MethodGet, name, g.object(name)+"?alt=media", rangeFrom(offset, size), nil)
 	if err != nil {
 		return nil, err

@@ -91,11 +91,7 @@ func (s *s3) Manifest(ctx context.Context, known Tag) ([]byte, Tag, error) {
 	return data, Tag(info.ETag), err
 }
 
-func (s *s3) Get(ctx context.Context, name string, offset int64) (io.ReadCloser, error) {
-	return s.GetRange(ctx, name, offset, 0)
-}
-
-func (s *s3) GetRange(ctx context.Context, name string, offset, size int64) (io.ReadCloser, error) {
+func (s *s3) Get(ctx context.Context, name string, offset, size int64) (io.ReadCloser, error) {
 	var opts minio.GetObjectOptions
 	if size > 0 {
 		_ = opts.SetRange(offset, offset+size-1)

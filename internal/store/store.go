@@ -37,10 +37,9 @@ type Reader interface {
 	// Manifest returns the encoded manifest, or ErrUnchanged if it still has
 	// the known tag.
 	Manifest(ctx context.Context, known Tag) ([]byte, Tag, error)
-	// Get returns a file's bytes from offset on.
-	Get(ctx context.Context, name string, offset int64) (io.ReadCloser, error)
-	// GetRange is Get for a reader that wants only size bytes, or for 0, all. It may give more.
-	GetRange(ctx context.Context, name string, offset, size int64) (io.ReadCloser, error)
+	// Get returns a file's bytes from offset on: all of them for a size of 0, and
+	// otherwise that many, or perhaps more.
+	Get(ctx context.Context, name string, offset, size int64) (io.ReadCloser, error)
 }
 
 // Store is what a publisher needs.

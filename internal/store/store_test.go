@@ -42,14 +42,14 @@ func put(t *testing.T, s store.Store, name string, data []byte) error {
 }
 
 func get(t *testing.T, s store.Reader, name string, offset int64) ([]byte, error) {
-	body, err := s.Get(t.Context(), name, offset)
+	body, err := s.Get(t.Context(), name, offset, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer body.Close()
 	data, err := io.ReadAll(body)
 	if err == nil && len(data) > 2 { // a range of it must say the same
-		part, err := s.GetRange(t.Context(), name, offset+1, 2)
+		part, err := s.Get(t.Context(), name, offset+1, 2)
 		must(t, err)
 		defer part.Close()
 		if got, err := io.ReadAll(io.LimitReader(part, 2)); err != nil || !bytes.Equal(got, data[1:3]) {

@@ -52,11 +52,7 @@ func condition(h http.Header) Tag {
 	return ""
 }
 
-func (w *web) Get(ctx context.Context, name string, offset int64) (io.ReadCloser, error) {
-	return w.GetRange(ctx, name, offset, 0)
-}
-
-func (w *web) GetRange(ctx context.Context, name string, offset, size int64) (io.ReadCloser, error) {
+func (w *web) Get(ctx context.Context, name string, offset, size int64) (io.ReadCloser, error) {
 	resp, err := w.get(ctx, name, rangeFrom(offset, size))
 	if err != nil {
 		return nil, err

@@ -30,7 +30,7 @@ func (p *pass) download(ctx context.Context, name string, want manifest.Content,
 	if out.file.Size() >= want.Size {
 		return out.finish(nil)
 	}
-	body, err := p.source.Get(ctx, name, out.file.Size())
+	body, err := p.source.Get(ctx, name, out.file.Size(), 0)
 	if err != nil {
 		return out.finish(err)
 	}

@@ -91,13 +91,13 @@ func (d *plainDir) inspect(name string) plainFile {
 	return found
 }
 
-func (d *plainDir) Get(ctx context.Context, name string, offset int64) (io.ReadCloser, error) {
+func (d *plainDir) Get(ctx context.Context, name string, offset, size int64) (io.ReadCloser, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for actual, f := range d.files {
 		if manifest.RankName(f.version.ID) == name {
-			return d.Dir.Get(ctx, actual, offset)
+			return d.Dir.Get(ctx, actual, offset, size)
 		}
 	}
-	return d.Dir.Get(ctx, name, offset)
+	return d.Dir.Get(ctx, name, offset, size)
 }

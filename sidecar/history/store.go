@@ -80,12 +80,12 @@ func (s *Store) points(ctx context.Context, product, version string) ([]Point, e
 	days, hours := choose(m.Versions, last)
 	versions := manifest.Between(slices.Concat(days, hours), time.Time{}, manifest.AsOf(last.ID))
 
-	points := make([]Point, len(versions))
+	points, hidden := make([]Point, len(versions)), slices.Contains(m.Hidden, product)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelReads)
 	for i, v := range versions {
 		points[i] = Point{Version: v.ID, AsOf: manifest.AsOf(v.ID)}
-		if slices.Contains(m.Hidden, product) {
+		if hidden {
 			continue
 		}
 		group.Go(func() (err error) {
@@ -139,7 +139,7 @@ func (s *Store) lookUp(ctx context.Context, v manifest.Version, product string) 
 			copy(dst, kept.Value())
 			return nil
 		}
-		body, err := s.reader.GetRange(ctx, manifest.RankName(v.ID), offset, key.size)
+		body, err := s.reader.Get(ctx, manifest.RankName(v.ID), offset, key.size)
 		if err != nil {
 			return err
 		}
