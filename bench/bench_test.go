@@ -28,11 +28,11 @@ func TestEveryPartRuns(t *testing.T) {
 	for needs, rows := range map[string][]string{
 		"go": {
 			"ranks alone", "client heap", "`AppendBadges`, popular ids", "`AppendBadges`, uniform UUIDs", "one product in 100",
-			"the first 20,000 after", "01:00 UTC", "lists.parquet", "Go map", "bbolt", "Pebble",
+			"the first 20,000 after", "01:00 UTC", "lists.parquet", "this", "a directory", "any page", "Go map", "bbolt", "Pebble",
 		},
 		"wrk":           {"salesrank, uniform ids", "no cache"},
 		"duckdb":        {"DuckDB's `row_number()`, with the same ranks"},
-		"valkey-server": {"Valkey"},
+		"valkey-server": {"Valkey", "Valkey, live"},
 	} {
 		if _, err := exec.LookPath(needs); err != nil {
 			t.Logf("not run: what needs %s", needs)

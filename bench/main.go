@@ -39,6 +39,8 @@ var parts = []part{
 	{"swap", "lookups while a file that is not cached is swapped in", (*bench).swap},
 	{"http", "/v1/badges under wrk, across swaps, and the cache of rendered pages", (*bench).http},
 	{"patch", "size of patches, making and applying them, lookups meanwhile", (*bench).patch},
+	{"hour", "the hourly run with a ledger, and its patch, beside -baseline", (*bench).hour},
+	{"live", "live ranks: their delay, what a pod spends, lookups and pages, beside Valkey", (*bench).live},
 	{"rank", "ranking in memory, beside DuckDB's window function", (*bench).rank},
 	{"build", "salesrank build from CSV and Parquet, beside DuckDB", (*bench).build},
 	{"peers", "a Go map, bbolt, Pebble and Valkey holding the same badges", (*bench).peers},
@@ -54,6 +56,7 @@ type bench struct {
 	duration  time.Duration
 	hours     int
 	withPeers bool
+	baseline  string
 	scratch   string // removed when the run ends
 }
 
@@ -66,6 +69,7 @@ func main() {
 	flag.DurationVar(&b.duration, "time", time.Second, "how long each figure is measured")
 	flag.IntVar(&b.hours, "hours", 2, "how many consecutive hours are patched; the second is 01:00 UTC")
 	flag.BoolVar(&b.withPeers, "peers", false, "measure DuckDB, zstd and the other peers (default: up to tenth size)")
+	flag.StringVar(&b.baseline, "baseline", "", "an older salesrank `program`, by its absolute path, to time beside this one in the part hour")
 	flag.StringVar(&b.scratch, "child", "", "set by bench for its own processes")
 	flag.Usage = usage
 	flag.Parse()
@@ -158,7 +162,7 @@ func (b *bench) child(args ...string) *exec.Cmd {
 	self, err := os.Executable()
 	cmd := b.command(self, append([]string{
 		"-child", b.scratch, "-products", strconv.Itoa(b.products), "-work", b.work, "-time", b.duration.String(),
-		"-hours", strconv.Itoa(b.hours), "-peers=" + strconv.FormatBool(b.withPeers),
+		"-hours", strconv.Itoa(b.hours), "-baseline", b.baseline, "-peers=" + strconv.FormatBool(b.withPeers),
 	}, args...)...)
 	cmd.Stderr, cmd.Err = os.Stderr, err
 	return cmd
@@ -177,6 +181,8 @@ func (b *bench) runChild(args []string) error {
 		return b.generate(args[1], args[2])
 	case "reader":
 		return runReader(args[1], args[2], args[3])
+	case "publish":
+		return b.runLivePublisher(args[1], args[2])
 	case "apply":
 		return runApply(args[1], args[2], args[3])
 	}

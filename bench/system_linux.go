@@ -95,3 +95,5 @@ func proportionalMemory(pid int) (int64, error) { return smapsBytes(fmt.Sprint(p
 
 // hugeMapped returns the bytes of files that this process maps with huge pages.
 func hugeMapped() (int64, error) { return smapsBytes("self", "FilePmdMapped") }
+
+func syncDisks() { unix.Sync() }

@@ -18,3 +18,5 @@ func evict(string) error                           { return errNeedsLinux }
 func processor() string                            { return runtime.GOARCH }
 func proportionalMemory(int) (int64, error)        { return 0, errNeedsLinux }
 func hugeMapped() (int64, error)                   { return 0, errNeedsLinux }
+
+func syncDisks() {}

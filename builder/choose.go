@@ -58,8 +58,11 @@ func (r *run) choose(ctx context.Context, s *placement) (*rank.Products, error) 
 	if err != nil {
 		return nil, err
 	}
-	r.job.Batch.Clear()
-	defer func() { s.catalog = nil }()
+	if r.job.Batch.Clear(); r.live == nil {
+		defer func() { s.catalog = nil }()
+	} else if r.live.totals, err = totals.Index(ctx); err != nil {
+		return nil, err
+	}
 
 	most, idBytes, err := totals.Size(ctx)
 	if err != nil {
@@ -113,27 +116,40 @@ type chooser struct {
 }
 
 // consider takes all the totals of one product.
-func (c *chooser) consider(sums []count.Total) (err error) {
-	r, s, id := c.run, c.placement, sums[0].Product
-	var key score.Key
-	var units int64
-	for i := range sums {
-		key, units = key.Add(sums[i].Key), units+sums[i].Units
+func (c *chooser) consider(sums []count.Total) error {
+	p, err := c.judge(sums)
+	if p.Lists != nil {
+		c.chosen.Add(p)
 	}
+	return err
+}
+
+func sum(totals []count.Total) (key score.Key, units int64) {
+	for i := range totals {
+		key, units = key.Add(totals[i].Key), units+totals[i].Units
+	}
+	return key, units
+}
+
+// judge returns a product as it is to be ranked, or with no lists if it is not. The next
+// call reuses the lists.
+func (c *chooser) judge(sums []count.Total) (p rank.Product, err error) {
+	r, s, id := c.run, c.placement, sums[0].Product
+	key, units := sum(sums)
 	switch {
 	case r.excluded.has(id):
-		return nil
+		return p, nil
 	case units > score.MaxUnits:
-		return fmt.Errorf("product %s has %d units in the window, and the limit is %d; correct its rows or leave it out with --exclude",
+		return p, fmt.Errorf("product %s has %d units in the window, and the limit is %d; correct its rows or leave it out with --exclude",
 			message.Quote(string(id)), units, int64(score.MaxUnits))
 	case !key.Positive() || units < r.rules.MinUnits:
 		c.tooFew++
-		return nil
+		return p, nil
 	}
 	entry := s.catalog.Lookup(id)
 	if entry.Inactive {
 		c.inactive++
-		return nil
+		return p, nil
 	} else if !entry.Known && s.catalog != nil {
 		c.unlisted++
 	}
@@ -144,19 +160,18 @@ func (c *chooser) consider(sums []count.Total) (err error) {
 	}
 	if len(lists) == 0 {
 		if lists, err = s.fromRows(lists, sums); err != nil {
-			return fmt.Errorf("in the rows of product %s: %w", message.Quote(string(id)), err)
+			return p, fmt.Errorf("in the rows of product %s: %w", message.Quote(string(id)), err)
 		}
 	}
 	if len(lists) == 0 {
 		lists = append(lists, uint32(category.Overall))
 	}
 	c.lists = lists
-	p := rank.Product{ID: id, Key: key, Units: uint64(units), Lists: lists}
+	p = rank.Product{ID: id, Key: key, Units: uint64(units), Lists: lists}
 	if r.Titles {
 		if p.Title = entry.Title; len(p.Title) == 0 {
 			p.Title = c.titles[string(id)].Text
 		}
 	}
-	c.chosen.Add(p)
-	return nil
+	return p, nil
 }

@@ -30,19 +30,24 @@ type placement struct {
 // excluded variant shares none, so that it uses up none.
 func (r *run) families(ctx context.Context, ordered []string) (_ count.Families, err error) {
 	r.catalog.Ordered = ordered
-	if r.placement, err = r.loadPlacement(ctx); err != nil || r.buyerCap == 0 || !r.placement.catalog.HasVariants() {
+	if r.placement, err = r.loadPlacement(ctx); err != nil || r.familyOf() == nil {
 		return count.Families{}, err
 	}
+	return count.Families{Of: r.familyOf(), Fingerprint: r.placement.catalog.Fingerprint() + rankfile.Hash([]byte(fmt.Sprint(r.excluded.flags(false))))}, nil
+}
+
+// familyOf returns count.Families.Of.
+func (r *run) familyOf() func(product string) string {
 	products := r.placement.catalog
-	return count.Families{
-		Fingerprint: products.Fingerprint() + rankfile.Hash([]byte(fmt.Sprint(r.excluded.flags(false)))),
-		Of: func(product string) string {
-			if parent := products.Lookup([]byte(product)).Parent; parent != nil && !r.excluded.has([]byte(product)) {
-				return string(parent)
-			}
-			return ""
-		},
-	}, nil
+	if r.buyerCap == 0 || !products.HasVariants() {
+		return nil
+	}
+	return func(product string) string {
+		if parent := products.Lookup([]byte(product)).Parent; parent != nil && !r.excluded.has([]byte(product)) {
+			return string(parent)
+		}
+		return ""
+	}
 }
 
 func (r *run) loadPlacement(ctx context.Context) (*placement, error) {

@@ -6,6 +6,7 @@ import (
 	"encoding/csv"
 	"flag"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -18,6 +19,7 @@ import (
 	"time"
 
 	"github.com/salesrank/salesrank/builder/internal/ledger"
+	"github.com/salesrank/salesrank/rankfile"
 )
 
 var seeds = flag.Int("seeds", 3, "how many random order logs to try")
@@ -188,13 +190,13 @@ func TestRandomLogsRankAsTheReferenceDoes(t *testing.T) {
 			for _, delivered := range []int{hour - 40, hour - 7, hour + 20} {
 				s.deliver(delivered)
 			}
-			s.compareWithReference(s.rankBothWays(hour))
+			s.compareListsWithReference(s.asOf(hour), s.lists(s.rankBothWays(hour)))
 		})
 	}
 }
 
-// compareWithReference runs the rules as an independent, slow program states them.
-func (s *randomShop) compareWithReference(got result) {
+// compareListsWithReference runs the rules as an independent, slow program states them.
+func (s *randomShop) compareListsWithReference(options job, got map[string][]rankfile.Row) {
 	const reference = "../../shared/rules.py"
 	python, err := exec.LookPath("python3")
 	if _, missing := os.Stat(reference); err != nil || missing != nil {
@@ -203,8 +205,8 @@ func (s *randomShop) compareWithReference(got result) {
 	files, err := filepath.Glob(s.path("orders/*.csv"))
 	s.must(err)
 	cmd := exec.Command(python, slices.Concat([]string{reference}, files, []string{
-		"--at", got.AsOf.Format(time.RFC3339), "--catalog", s.path("catalog.csv"), "--measure", s.Measure,
-		"--half-life-hours", fmt.Sprint(s.HalfLifeHours), "--window-days", fmt.Sprint(s.WindowDays),
+		"--at", options.AsOf.Format(time.RFC3339), "--catalog", s.path("catalog.csv"), "--measure", s.Measure,
+		"--half-life-hours", fmt.Sprint(s.HalfLifeHours), "--window-days", fmt.Sprint(options.WindowDays),
 		"--updates", s.Updates, "--buyer-cap", fmt.Sprint(*s.BuyerCap), "--min-units", fmt.Sprint(*s.MinUnits),
 	})...)
 	cmd.Env, cmd.Stderr = append(os.Environ(), "PYTHONUTF8=1"), s.Output()
@@ -214,15 +216,15 @@ func (s *randomShop) compareWithReference(got result) {
 	s.must(err)
 
 	want = want[1:]
-	for list, category := range got.Categories() {
-		for _, row := range s.rows(got, list) {
+	for _, category := range slices.Sorted(maps.Keys(got)) {
+		for _, row := range got[category] {
 			if len(want) == 0 {
-				s.Fatalf("rules.py lacks %v in %s", row, category.ID)
+				s.Fatalf("rules.py lacks %v in %s", row, category)
 			}
 			w := want[0]
 			wantScore, _ := strconv.ParseFloat(w[3], 64)
-			if !slices.Equal(w, []string{category.ID, fmt.Sprint(row.Rank), row.Product, w[3], fmt.Sprint(row.Units)}) || math.Abs(row.Score/wantScore-1) > 6e-7 {
-				s.Fatalf("in %s: got %+v, and rules.py has %v", category.ID, row, w)
+			if !slices.Equal(w, []string{category, fmt.Sprint(row.Rank), row.Product, w[3], fmt.Sprint(row.Units)}) || math.Abs(row.Score/wantScore-1) > 6e-7 {
+				s.Fatalf("in %s: got %+v, and rules.py has %v", category, row, w)
 			}
 			want = want[1:]
 		}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -17,6 +18,7 @@ import (
 	"github.com/salesrank/salesrank/builder/internal/ledger"
 	"github.com/salesrank/salesrank/builder/internal/orders"
 	"github.com/salesrank/salesrank/internal/category"
+	"github.com/salesrank/salesrank/internal/clock"
 	"github.com/salesrank/salesrank/internal/message"
 	"github.com/salesrank/salesrank/internal/score"
 	"github.com/salesrank/salesrank/internal/table"
@@ -31,6 +33,7 @@ type run struct {
 	summary   report
 	excluded  *exclusions
 	placement *placement // once there are rows to settle
+	live      *Live      // if it is to go on from this run
 
 	defined *category.Tree  // from Categories
 	checked map[string]bool // the category cells that rows have had
@@ -38,14 +41,20 @@ type run struct {
 
 // start opens a run, does some work with it and closes it.
 func start(ctx context.Context, inputs []string, opts RankOptions, explaining bool, work func(*run) error) (*Summary, error) {
-	r, err := newRun(inputs, opts, explaining)
+	r, err := newRun(ctx, inputs, opts, explaining)
 	if err != nil {
 		return nil, err
 	}
 	if err = work(r); err == nil {
 		err = r.counter.Finish(ctx, &r.job)
 	}
-	if err = errors.Join(err, r.counter.Close()); err != nil {
+	if err == nil && r.live != nil {
+		err = r.live.takeOver(ctx, r)
+	}
+	if err != nil || r.live == nil {
+		err = errors.Join(err, r.counter.Close())
+	}
+	if err != nil {
 		return nil, err
 	}
 	if unmet := r.excluded.flags(true); len(unmet) > 0 {
@@ -55,7 +64,7 @@ func start(ctx context.Context, inputs []string, opts RankOptions, explaining bo
 	return &Summary{s.Version, s.AsOf, s.NewestOrder, s.Products, s.Lists, &s}, nil
 }
 
-func newRun(inputs []string, opts RankOptions, explaining bool) (r *run, err error) {
+func newRun(ctx context.Context, inputs []string, opts RankOptions, explaining bool) (r *run, err error) {
 	r = &run{checked: make(map[string]bool)}
 	switch r.settings, err = opts.settings(); {
 	case err != nil:
@@ -66,7 +75,7 @@ func newRun(inputs []string, opts RankOptions, explaining bool) (r *run, err err
 		return nil, message.Usagef("--query goes with a postgres:// or mysql:// address among the orders; give both or neither")
 	case r.State == "":
 		r.counter = &count.Memory{Rules: count.Rules{BuyerCap: r.buyerCap, WholeOrders: r.reading.WholeOrders}, KeepBuyers: explaining}
-		return r, r.prepare(inputs)
+		return r, r.prepare(ctx, inputs)
 	}
 	l, err := ledger.Open(r.State, r.DryRun || explaining || len(inputs) == 0)
 	if err != nil {
@@ -75,14 +84,14 @@ func newRun(inputs []string, opts RankOptions, explaining bool) (r *run, err err
 	if r.counter = l; explaining {
 		r.settings, err = opts.orAsRemembered(l.State.LastRun).settings()
 	}
-	if err = cmp.Or(err, l.Adopt(r.reading, r.buyerCap, r.Exclude), r.prepare(inputs)); err != nil {
+	if err = cmp.Or(err, l.Adopt(r.reading, r.buyerCap, r.Exclude), r.prepare(ctx, inputs)); err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
 	return r, nil
 }
 
 // prepare makes the job.
-func (r *run) prepare(inputs []string) (err error) {
+func (r *run) prepare(ctx context.Context, inputs []string) (err error) {
 	if r.defined, err = catalog.LoadTree(r.Categories, r.Encoding); err != nil {
 		return err
 	}
@@ -93,18 +102,22 @@ func (r *run) prepare(inputs []string) (err error) {
 	}
 	reader, err := orders.NewReader(r.reading)
 	r.excluded = newExclusions(r.Exclude, r.ExcludeMatching)
-	now := time.Now()
+	now := clock.Now(ctx)
 	r.job = count.Job{
 		Rules: r.rules, AsOf: r.AsOf.UTC(), Options: r.remembered(),
 		Stage: func(name string) { r.Progress(name, 0, 0) }, Check: r.checkCategory, Families: r.families,
 		Feed: &orders.Feed{
-			Reader: reader, Sources: orders.Sources(inputs, r.Kafka, orders.Queries{SQL: r.Queries, Overlap: *cmp.Or(r.Overlap, new(time.Hour))}),
+			Reader: reader, Sources: r.sources(inputs, math.MaxInt64),
 			Progress: func(done, total int64) { r.Progress("reading", done, total) },
 		},
 		// A row before this hour is also before the default as-of time.
 		Batch: count.Batch{Cutoff: cmp.Or(r.AsOf, now.Truncate(time.Hour)).Unix(), Now: now.Unix(), KeepTitles: r.Titles, Excluded: r.excluded.has},
 	}
 	return err
+}
+
+func (r *run) sources(inputs []string, mostOverlap time.Duration) []orders.Source {
+	return orders.Sources(inputs, r.Kafka, orders.Queries{SQL: r.Queries, Overlap: min(*cmp.Or(r.Overlap, new(time.Hour)), mostOverlap)})
 }
 
 // read counts the orders, and settles the as-of time.

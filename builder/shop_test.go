@@ -134,6 +134,17 @@ func (s *shop) rows(r result, list int) []rankfile.Row {
 	return rows
 }
 
+// lists returns the rows of each list that has any.
+func (s *shop) lists(r result) map[string][]rankfile.Row {
+	lists := map[string][]rankfile.Row{}
+	for list, c := range r.Categories() {
+		if c.Size > 0 {
+			lists[c.ID] = s.rows(r, list)
+		}
+	}
+	return lists
+}
+
 // units returns the overall list, as "A:9 B:8".
 func (s *shop) units(r result) string {
 	overall, _ := r.List(rankfile.Overall)

@@ -39,14 +39,25 @@ func (s *Snapshot) AppendBadges(dst []Badge, product string) ([]Badge, error) {
 	if s.hidden != nil && s.hidden.has(product) {
 		return dst, nil
 	}
-	if !s.hidesFamilies {
+	if !s.hidesFamilies && s.live == nil {
 		return s.mapping.AppendBadges(dst, product)
 	}
-	all, err := s.mapping.AppendBadges(dst, product)
-	if s.hidesHolder(all[len(dst):]) {
+	all, err := s.appendUnhidden(dst, product)
+	if s.hidesFamilies && s.hidesHolder(all[len(dst):]) {
 		return dst, nil
 	}
 	return all, err
+}
+
+// appendUnhidden is AppendBadges as if nothing were hidden.
+func (s *Snapshot) appendUnhidden(dst []Badge, product string) (all []Badge, err error) {
+	if s.live == nil {
+		return s.mapping.AppendBadges(dst, product)
+	}
+	if err := s.mapping.Read(func(*rankfile.File) (err error) { all, err = s.live.AppendBadges(dst, product); return err }); err != nil {
+		return dst, err
+	}
+	return all, nil
 }
 
 // hidesHolder reports whether the product that has some badges is hidden.
@@ -54,7 +65,7 @@ func (s *Snapshot) hidesHolder(badges []Badge) bool {
 	if len(badges) == 0 {
 		return false
 	}
-	list, _ := s.mapping.List(badges[0].Category)
+	list, _ := s.list(badges[0].Category)
 	hidden, err := s.without.ranks(s.mapping, list)
 	return err != nil || hidden.ContainsInt(badges[0].Rank)
 }
@@ -64,14 +75,14 @@ func (s *Snapshot) Hides(product string) bool {
 	if s.hidden == nil {
 		return false
 	}
-	badges, _ := s.mapping.AppendBadges(nil, product)
+	badges, _ := s.appendUnhidden(nil, product)
 	return s.hidden.has(product) || s.hidesFamilies && s.hidesHolder(badges)
 }
 
 // Parent returns the ranked product of which id is a variant, or "". Wherever a
 // product is asked for, a variant's id stands for its parent.
 func (s *Snapshot) Parent(id string) (parent string, err error) {
-	if err := s.mapping.Read(func(f *rankfile.File) (err error) { parent, err = f.Parent(id); return err }); err != nil {
+	if err := s.mapping.Read(func(f *rankfile.File) (err error) { parent, err = s.source(f).Parent(id); return err }); err != nil {
 		return "", err
 	}
 	return parent, nil
@@ -85,7 +96,12 @@ func (s *Snapshot) Parent(id string) (parent string, err error) {
 // nothing is allocated once it has grown.
 func (s *Snapshot) BatchBadges(dst [][]Badge, products []string) ([][]Badge, error) {
 	dst = withRoom(dst, len(products))
-	if err := s.mapping.Read(func(f *rankfile.File) error { return f.BatchBadges(dst, products) }); err != nil {
+	if err := s.mapping.Read(func(f *rankfile.File) error {
+		if s.live != nil { // not through source, which would move the arguments to the heap
+			return s.live.BatchBadges(dst, products)
+		}
+		return f.BatchBadges(dst, products)
+	}); err != nil {
 		return dst[:0], err
 	}
 	if s.hidden != nil {
@@ -179,7 +195,7 @@ func (s *Snapshot) BestSeller(product string, rule BestSellerRule) (best Badge, 
 	if !earned || rule.MinUnits <= 0 {
 		return best, earned, err
 	}
-	list, _ := s.mapping.List(best.Category)
+	list, _ := s.list(best.Category)
 	rows, err := s.appendRows(nil, list, []int{1})
 	if err != nil || rows[0].Units < rule.MinUnits {
 		return Badge{}, false, err

@@ -24,11 +24,11 @@ func (s *Snapshot) Category(id string) (Category, error) {
 	if err != nil {
 		return Category{}, err
 	}
-	return s.mapping.Categories()[i], nil
+	return s.category(i), nil
 }
 
 func (s *Snapshot) index(category string) (int, error) {
-	i, ok := s.mapping.List(category)
+	i, ok := s.list(category)
 	if !ok {
 		return 0, fmt.Errorf("%w %.100q", ErrUnknownCategory, category)
 	}
@@ -76,6 +76,16 @@ type tree map[string][]*Category
 var trees perMapping[tree]
 
 func (s *Snapshot) tree() tree {
+	if s.live != nil {
+		t, _ := s.live.tree.get(func() (tree, error) {
+			categories := make([]Category, s.live.Lists())
+			for list := range categories {
+				categories[list] = s.category(list)
+			}
+			return newTree(categories), nil
+		})
+		return t
+	}
 	t, _ := trees.get(s.mapping, func() (tree, error) { return newTree(s.mapping.Categories()), nil })
 	return t
 }

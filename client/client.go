@@ -46,6 +46,7 @@ type Client struct {
 	dir     *loader.Dir
 	config  config
 	filters filters
+	live    liveServing
 	hidden  *hiddenSet // used by update alone
 
 	mu     sync.Mutex // held to replace serving
@@ -77,7 +78,9 @@ func Open(path string, options ...Option) (*Client, error) {
 		return nil, fmt.Errorf("the age limit %v is negative", c.config.maxAge)
 	}
 	c.serving.Store(&serving{err: ErrNotReady, replaced: make(chan struct{})})
-	c.config.loader.Update = c.update
+	if c.config.loader.Update = c.update; !c.config.noLive {
+		c.config.loader.UpdateLive = c.updateLive
+	}
 	dir, err := loader.Open(path, c.config.loader)
 	if err != nil {
 		return nil, err
@@ -115,7 +118,7 @@ func (c *Client) SnapshotAt(version string) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newSnapshot(m, current.hidden)
+	return newSnapshot(m, nil, current.hidden)
 }
 
 // Badges returns a product's badges in the current version: overall first, then
@@ -165,6 +168,7 @@ func (c *Client) update(state loader.State) {
 	old := c.serving.Load()
 	if state.Hidden != old.state.Hidden {
 		c.hidden = newHiddenSet(state.Hidden, c.config.versionsHeld())
+		c.live.replace(func() { c.live.hidden = c.hidden })
 	}
 	hidden := c.hidden
 	latest := old.latest
@@ -172,7 +176,7 @@ func (c *Client) update(state loader.State) {
 		latest = nil
 	} else if latest == nil || latest.mapping != state.Current || latest.hidden != hidden {
 		var err error
-		if latest, err = newSnapshot(state.Current, hidden); err != nil {
+		if latest, err = newSnapshot(state.Current, nil, hidden); err != nil {
 			state.Err = errors.Join(state.Err, err)
 		}
 	}

@@ -27,3 +27,10 @@ func Trees() (n int) {
 	}
 	return n
 }
+
+// SetVeryFewProducts does the same for live ranks.
+func SetVeryFewProducts(t *testing.T, n int) {
+	old := veryFewProducts
+	veryFewProducts = n
+	t.Cleanup(func() { veryFewProducts = old })
+}

@@ -51,7 +51,7 @@ func (s *Snapshot) Filter(f *Filter) (*Snapshot, error) {
 }
 
 func (s *Snapshot) restrict(set *productSet) (*Snapshot, error) {
-	only, err := set.in(s.mapping)
+	only, err := s.members(set)
 	if err != nil {
 		return nil, err
 	}
@@ -105,13 +105,27 @@ func (fs *filters) add(f *Filter) {
 	fs.held = append(fs.held, weak.Make(f))
 }
 
+// prepare leaves any failure to Snapshot.Filter, which tries again and reports.
 func (fs *filters) prepare(m *loader.Mapping) {
+	fs.each(func(set *productSet) { _, _ = set.in(m) })
+}
+
+// prepareLive readies the filters for the live ranks over a version.
+func (fs *filters) prepareLive(m *loader.Mapping) {
+	fs.each(func(set *productSet) {
+		if set.count > veryFewProducts {
+			_, _ = set.unrankedIn(m)
+		}
+	})
+}
+
+func (fs *filters) each(use func(*productSet)) {
 	fs.mu.Lock()
 	held := slices.Clone(fs.held)
 	fs.mu.Unlock()
 	for _, p := range held {
 		if f := p.Value(); f != nil {
-			_, _ = f.set.in(m) // Snapshot.Filter tries again, and reports
+			use(f.set)
 		}
 	}
 }

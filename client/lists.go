@@ -39,7 +39,7 @@ func (s *Snapshot) Page(category string, page, size int) (Page, error) {
 	if err != nil {
 		return Page{}, err
 	}
-	c := s.mapping.Categories()[v.list]
+	c := s.category(v.list)
 	p := Page{Category: c.ID, Name: c.Name, Path: c.Path, Total: v.total}
 	if page-1 > v.total/size { // and the product below cannot overflow
 		return p, nil
@@ -143,7 +143,8 @@ type Movers struct {
 }
 
 // Movers returns a category's movers and new entries. They are chosen when the
-// file is built, so hiding and filtering only shorten them.
+// file is built, so hiding and filtering only shorten them. A live snapshot's are those
+// since the hour.
 func (s *Snapshot) Movers(category string) (Movers, error) {
 	v, err := s.view(category)
 	if err != nil {
@@ -154,12 +155,17 @@ func (s *Snapshot) Movers(category string) (Movers, error) {
 	}
 	movers := Movers{Since: s.Previous()}
 	err = s.mapping.Read(func(f *rankfile.File) error {
-		ranks, err := f.Movers(v.list)
-		if err == nil {
-			movers.Climbers, err = f.AppendRows(nil, v.list, shown(ranks.Climbers))
+		var ranks rankfile.Movers
+		if s.live != nil {
+			ranks = s.live.movers(v.list)
+		} else {
+			ranks, err = f.Movers(v.list)
 		}
 		if err == nil {
-			movers.Entries, err = f.AppendRows(nil, v.list, shown(ranks.Entries))
+			movers.Climbers, err = s.source(f).AppendRows(nil, v.list, shown(ranks.Climbers))
+		}
+		if err == nil {
+			movers.Entries, err = s.source(f).AppendRows(nil, v.list, shown(ranks.Entries))
 		}
 		return err
 	})
@@ -170,19 +176,25 @@ func (s *Snapshot) Movers(category string) (Movers, error) {
 }
 
 // DayMovers is Movers over 24 hours, for a file that was built with the one of the
-// day before. Each row's Previous is its rank in that.
+// day before. Each row's Previous is its rank in that. A live snapshot gives the hour's
+// movers with their live ranks.
 func (s *Snapshot) DayMovers(category string) (movers Movers, err error) {
 	v, err := s.view(category)
 	var moves []rankfile.DayMover
-	if err == nil {
+	if err == nil && v.list < len(s.mapping.Categories()) {
 		err = s.mapping.Read(func(f *rankfile.File) (err error) { movers.Since, moves, err = f.DayMovers(v.list); return err })
 	}
 	if err != nil {
 		return Movers{}, err
 	}
 	for _, move := range moves {
+		if s.live != nil {
+			if move.Rank, err = s.liveRank(v.list, move.Rank); err != nil {
+				return Movers{}, err
+			}
+		}
 		rows := &movers.Climbers
-		if !v.shows(move.Rank) {
+		if move.Rank == 0 || !v.shows(move.Rank) {
 			continue
 		} else if move.Before == 0 {
 			rows = &movers.Entries
@@ -195,10 +207,20 @@ func (s *Snapshot) DayMovers(category string) (movers Movers, err error) {
 	return movers, nil
 }
 
+// liveRank returns the live rank of the product that has an hourly one, or 0.
+func (s *Snapshot) liveRank(list, hourly int) (rank int, err error) {
+	rows, err := (&Snapshot{mapping: s.mapping}).appendRows(nil, list, []int{hourly})
+	if err != nil {
+		return 0, err
+	}
+	badge, _, err := s.BadgeIn(s.category(list).ID, rows[0].Product)
+	return badge.Rank, err
+}
+
 // appendRows returns no rows with an error.
 func (s *Snapshot) appendRows(dst []Row, list int, ranks []int) ([]Row, error) {
 	err := s.mapping.Read(func(f *rankfile.File) (err error) {
-		dst, err = f.AppendRows(slices.Grow(dst, len(ranks)), list, ranks)
+		dst, err = s.source(f).AppendRows(slices.Grow(dst, len(ranks)), list, ranks)
 		return err
 	})
 	if err != nil {

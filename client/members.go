@@ -22,6 +22,9 @@ type members struct {
 	lists     sync.Map // of *intersection, by list
 	used      *sync.Map
 
+	// carry, in the members of a live instant, gives their ranks in a list.
+	carry func(list int) (*roaring.Bitmap, error)
+
 	overlaps sync.Map // of overlap, by list
 
 	parts  []*members
@@ -68,7 +71,9 @@ func (ms *members) ranks(m *loader.Mapping, list int) (*roaring.Bitmap, error) {
 }
 
 func (ms *members) intersect(m *loader.Mapping, list int) (*roaring.Bitmap, error) {
-	if ms.parts != nil {
+	if ms.carry != nil {
+		return ms.carry(list)
+	} else if ms.parts != nil {
 		a, errA := ms.parts[0].ranks(m, list)
 		b, errB := ms.parts[1].ranks(m, list)
 		if err := cmp.Or(errA, errB); err != nil {

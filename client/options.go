@@ -13,6 +13,7 @@ type Option struct{ apply func(*config) }
 type config struct {
 	maxAge time.Duration
 	onSwap func(*Snapshot)
+	noLive bool
 	loader loader.Options
 }
 
@@ -54,4 +55,9 @@ func KeepOpen(versions int) Option {
 // An old version then holds its disk space until the program's next collection.
 func NoForcedGC() Option {
 	return Option{func(c *config) { c.loader.NoForcedGC = true }}
+}
+
+// NoLive spares the memory and time of following live ranks. [Client.Live] then gives the hourly ones.
+func NoLive() Option {
+	return Option{func(c *config) { c.noLive = true }}
 }

@@ -28,7 +28,10 @@ func (p *perMapping[T]) get(m *loader.Mapping, compute func() (T, error)) (T, er
 			runtime.AddCleanup(m, p.entries.Delete, any(key))
 		}
 	}
-	l := entry.(*lazy[T])
+	return entry.(*lazy[T]).get(compute)
+}
+
+func (l *lazy[T]) get(compute func() (T, error)) (T, error) {
 	l.once.Do(func() { l.value, l.err = compute() })
 	return l.value, l.err
 }

@@ -30,6 +30,7 @@ type productSet struct {
 	versions *lru.Cache[string, *members]
 	last     atomic.Pointer[members] // spares most requests the cache's lock
 	used     sync.Map                // ids of the categories intersected so far
+	unranked atomic.Pointer[unrankedIDs]
 	finding  sync.Mutex
 }
 
@@ -104,11 +105,13 @@ func (set *productSet) find(m *loader.Mapping) (*members, error) {
 		return found, nil
 	}
 	found := &members{version: m.Version(), used: &set.used}
-	find := set.findPositions
-	if set.count <= fewProducts {
-		find = set.findRanks
-	}
-	if err := m.Read(func(f *rankfile.File) error { return find(f, found) }); err != nil {
+	err := m.Read(func(f *rankfile.File) error {
+		if set.count <= fewProducts {
+			return set.findRanks(f, f.AppendPlaces, found)
+		}
+		return set.findPositions(f, found)
+	})
+	if err != nil {
 		return nil, err
 	}
 	for category := range set.used.Range {
@@ -122,11 +125,11 @@ func (set *productSet) find(m *loader.Mapping) (*members, error) {
 	return found, nil
 }
 
-func (set *productSet) findRanks(f *rankfile.File, found *members) error {
+func (set *productSet) findRanks(f *rankfile.File, appendPlaces func([]rankfile.Place, string) ([]rankfile.Place, error), found *members) error {
 	ranks := make(map[int][]uint32)
 	var places []rankfile.Place
 	err := set.each(f, found, func(id string) (_ bool, err error) {
-		places, err = f.AppendPlaces(places[:0], id)
+		places, err = appendPlaces(places[:0], id)
 		for _, p := range places {
 			ranks[int(p.List)] = append(ranks[int(p.List)], p.Rank)
 		}

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/salesrank/salesrank/loader"
@@ -15,6 +16,7 @@ import (
 // If the file is damaged under it, its methods return [ErrCorrupt].
 type Snapshot struct {
 	mapping *loader.Mapping
+	live    *instant   // nil in an hourly snapshot
 	hidden  *hiddenSet // nil if none
 	without *members   // of hidden
 	only    *members   // of the filter; nil if none
@@ -23,25 +25,68 @@ type Snapshot struct {
 	hidesFamilies bool
 }
 
-func newSnapshot(m *loader.Mapping, hidden *hiddenSet) (*Snapshot, error) {
-	s := &Snapshot{mapping: m, hidden: hidden, tag: m.Version()}
+// ranks is what a file and a live ranking have in common.
+type ranks interface {
+	AppendRows(dst []Row, list int, ranks []int) ([]Row, error)
+	Parent(id string) (string, error)
+}
+
+func newSnapshot(m *loader.Mapping, live *instant, hidden *hiddenSet) (*Snapshot, error) {
+	s := &Snapshot{mapping: m, live: live, hidden: hidden, tag: m.Version()}
+	if live != nil {
+		s.tag += ".l" + strconv.FormatInt(live.AsOf().UnixNano(), 36)
+	}
 	if hidden != nil {
 		var err error
-		if s.without, err = hidden.set.in(m); err != nil {
+		if s.without, err = s.members(hidden.set); err != nil {
 			return nil, err
 		}
 		if err = m.Read(func(f *rankfile.File) error { s.hidesFamilies = f.HasVariants(); return nil }); err != nil {
 			return nil, err
+		}
+		if list, ok := s.list(Overall); ok && live != nil && s.hidesFamilies { // which AppendBadges reads
+			if _, err := s.without.ranks(m, list); err != nil {
+				return nil, err
+			}
 		}
 		s.tag += ".h" + hidden.set.tag
 	}
 	return s, nil
 }
 
+// source returns what the snapshot reads, given its file.
+func (s *Snapshot) source(f *rankfile.File) ranks {
+	if s.live != nil {
+		return s.live.Live.Live
+	}
+	return f
+}
+
+func (s *Snapshot) members(set *productSet) (*members, error) {
+	if s.live != nil {
+		return s.live.members(set)
+	}
+	return set.in(s.mapping)
+}
+
+func (s *Snapshot) list(category string) (int, bool) {
+	if s.live != nil {
+		return s.live.List(category)
+	}
+	return s.mapping.List(category)
+}
+
+func (s *Snapshot) category(list int) Category {
+	if s.live != nil {
+		return s.live.Category(list)
+	}
+	return s.mapping.Categories()[list]
+}
+
 // Version returns the version's name, such as "20261225T210000Z-1a2b3c4d".
 func (s *Snapshot) Version() string { return s.mapping.Version() }
 
-// Tag returns the version together with digests of the hidden set and the
+// Tag returns the version together with the live instant and digests of the hidden set and the
 // filter. Snapshots with one tag give the same answers, in any process, so it
 // is what a cache key or an ETag should hold. It has only letters, digits, dots
 // and hyphens.
@@ -53,11 +98,22 @@ func (s *Snapshot) AsOf() time.Time { return s.mapping.Header().AsOf }
 // Name returns the ranking's name, such as a marketplace, or "".
 func (s *Snapshot) Name() string { return s.mapping.Header().Name }
 
-// Previous returns the version that previous ranks refer to, or "".
-func (s *Snapshot) Previous() string { return s.mapping.Header().Previous }
+// Previous returns the version that previous ranks refer to, or "". In a live snapshot
+// that is its own Version.
+func (s *Snapshot) Previous() string {
+	if s.live != nil {
+		return s.Version()
+	}
+	return s.mapping.Header().Previous
+}
 
 // Rules says how sales were scored, or is "" for lists made elsewhere.
 func (s *Snapshot) Rules() string { return s.mapping.Header().Rules }
 
 // Len returns the number of ranked products, hidden ones included.
-func (s *Snapshot) Len() int { return s.mapping.Len() }
+func (s *Snapshot) Len() int {
+	if s.live != nil {
+		return s.live.Len()
+	}
+	return s.mapping.Len()
+}

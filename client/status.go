@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"errors"
 	"time"
 )
@@ -19,6 +20,9 @@ type Status struct {
 	// Next is loaded, and takes over at ActivateAt. It is "" if none waits.
 	Next       string
 	ActivateAt time.Time
+	// LiveAsOf is that of [Client.Live], and LiveErr what keeps later live ranks from being read.
+	LiveAsOf time.Time
+	LiveErr  error
 	// Hidden is the number of ids in the hidden set, and HiddenUnmatched how many
 	// of them are neither ranked nor a variant of what is.
 	Hidden, HiddenUnmatched int
@@ -51,6 +55,10 @@ func (c *Client) Status() Status {
 			status.HiddenUnmatched = s.latest.without.unmatched
 		}
 	}
+	if live := c.live.snapshot.Load(); live != nil {
+		status.LiveAsOf = live.LiveAsOf()
+	}
+	status.LiveErr = *cmp.Or(c.live.err.Load(), new(error))
 	if s.state.Next != nil {
 		status.Next = s.state.Next.Version()
 	}

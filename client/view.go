@@ -21,7 +21,7 @@ func (s *Snapshot) view(category string) (v view, err error) {
 	if v.list, err = s.index(category); err != nil {
 		return view{}, err
 	}
-	v.size = s.mapping.Categories()[v.list].Size
+	v.size = s.category(v.list).Size
 	if s.only != nil {
 		if v.keep, err = s.only.ranks(s.mapping, v.list); err != nil {
 			return view{}, err

@@ -13,6 +13,7 @@ import (
 	"time"
 	"weak"
 
+	"github.com/salesrank/salesrank/internal/disk"
 	"github.com/salesrank/salesrank/internal/manifest"
 	"github.com/salesrank/salesrank/rankfile"
 )
@@ -77,7 +78,7 @@ func (d *Dir) list(m *manifest.Manifest) ([]*candidate, error) {
 			continue
 		}
 		c := d.known[path]
-		if c == nil || !unchanged(c.info, info) || (version != "" && version != c.version) {
+		if c == nil || !disk.Unchanged(c.info, info) || (version != "" && version != c.version) {
 			c = &candidate{path: path, info: info, version: version}
 		}
 		known[path] = c
@@ -148,7 +149,7 @@ func (c *candidate) open() (*Mapping, error) {
 	}
 	if m.Version() != c.version {
 		err = fmt.Errorf("%s: %w: it holds version %s, not %s", c.path, rankfile.ErrCorrupt, m.Version(), c.version)
-	} else if !c.checked || !unchanged(c.info, m.region.info) {
+	} else if !c.checked || !disk.Unchanged(c.info, m.region.info) {
 		err = m.check()
 	}
 	if err != nil {

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/salesrank/salesrank/internal/manifest"
 )
 
 // Options adjust a [Dir]. The zero value is ready to use.
@@ -28,6 +30,10 @@ type Options struct {
 	// Update is called with each new State, at least once for each scan and one
 	// call at a time. It must not call Refresh or Close.
 	Update func(State)
+	// UpdateLive, if set, makes the Dir follow live ranks. It is called with each new instant,
+	// or with nil when there is none, and with what keeps later ones from being read. Its
+	// calls come one at a time, but may overlap those of Update, and are under its terms.
+	UpdateLive func(*Live, error)
 }
 
 // State is what a [Dir] found at one moment.
@@ -68,12 +74,14 @@ type Dir struct {
 	tracker *tracker
 	open    openVersions
 	state   atomic.Pointer[State]
-	stop    func() // ends the watching goroutine, and waits for it
+	live    *liveFollower // nil without UpdateLive
+	stop    func()        // ends the watching goroutine, and waits for it
 
 	mu         sync.Mutex // held through a scan, and guards the rest
 	closed     bool
 	known      map[string]*candidate // by path
 	hidden     hiddenReader
+	manifest   *manifest.Manifest // the last that was read
 	activation *time.Timer
 	faults     []error         // of this scan
 	reported   map[string]bool // the texts of the last scan's faults
@@ -99,6 +107,9 @@ func Open(path string, options Options) (*Dir, error) {
 	d.activation = time.NewTimer(time.Hour)
 	d.activation.Stop()
 
+	if options.UpdateLive != nil {
+		d.live = &liveFollower{dir: d, wanted: make(chan struct{}, 1)}
+	}
 	d.stop = d.watch() // first, so that no change falls between the two
 	if err := d.Refresh(); d.single && d.State().Current == nil {
 		d.Close()
@@ -140,6 +151,9 @@ func (d *Dir) Close() {
 	d.closed = true
 	d.activation.Stop()
 	d.store(State{})
+	if d.live != nil {
+		d.live.follow(State{}, nil)
+	}
 }
 
 // publish makes a state known, to Update last.
@@ -147,6 +161,9 @@ func (d *Dir) publish(state State) {
 	d.store(state)
 	if d.options.Update != nil {
 		d.options.Update(state)
+	}
+	if d.live != nil {
+		d.live.follow(state, d.manifest)
 	}
 }
 

@@ -115,7 +115,7 @@ func (h *hiddenReader) refresh(dir string) error {
 		return nil
 	case err != nil:
 		return err
-	case h.from != nil && unchanged(h.from, info):
+	case h.from != nil && disk.Unchanged(h.from, info):
 		return nil
 	case !info.Mode().IsRegular():
 		return fmt.Errorf("%s is not a regular file", path)

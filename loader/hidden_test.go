@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/salesrank/salesrank/internal/disk"
 )
 
 var fixtureHidden = []string{" spaced ", "007", "B0HELMET", "line\nbreak \"quoted\"", "靴👟"}
@@ -34,7 +36,7 @@ func TestWriteHiddenTouchesTheFileOnlyToChangeIt(t *testing.T) {
 		return os.Stat(filepath.Join(dir, hiddenFile))
 	}
 	first, _ := write("a", "b")
-	if again, _ := write("b", "a", "b"); !unchanged(first, again) {
+	if again, _ := write("b", "a", "b"); !disk.Unchanged(first, again) {
 		t.Error("the same set was written again")
 	}
 	for range 2 {

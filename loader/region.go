@@ -67,8 +67,3 @@ func (r *region) contains(address uintptr) bool {
 }
 
 func start(b []byte) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(b)) }
-
-// unchanged reports whether two looks at a path saw the same file, unedited.
-func unchanged(before, now fs.FileInfo) bool {
-	return os.SameFile(before, now) && before.Size() == now.Size() && before.ModTime().Equal(now.ModTime())
-}

@@ -100,9 +100,9 @@ func (d *Dir) readSmallFiles(state *State) (*manifest.Manifest, error) {
 	}
 	m, err := manifest.Read(d.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
+		d.manifest, err = nil, nil
 	} else if err == nil {
-		d.hidden.published = m.Hidden
+		d.manifest, d.hidden.published = m, m.Hidden
 	}
 	d.publishHidden(state)
 	return m, err

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 	"weak"
+
+	"github.com/salesrank/salesrank/internal/disk"
 )
 
 // A retired mapping is unmapped by the next garbage collection that finds it
@@ -114,7 +116,7 @@ func (t *tracker) audit() {
 	t.mu.Unlock()
 	for _, l := range live {
 		info, err := l.region.file.Stat()
-		if err != nil || unchanged(l.checked, info) {
+		if err != nil || disk.Unchanged(l.checked, info) {
 			continue
 		}
 		l.checked = info

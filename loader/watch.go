@@ -2,6 +2,7 @@ package loader
 
 import (
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -22,9 +23,12 @@ const (
 // symbolic links change without notice.
 func (d *Dir) watch() (stop func()) {
 	notices := d.subscribe()
-	quit, done := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(done)
+	quit := make(chan struct{})
+	var running sync.WaitGroup
+	if d.live != nil {
+		running.Go(func() { d.live.run(quit) })
+	}
+	running.Go(func() {
 		defer notices.close()
 		rescan := time.NewTicker(d.options.Rescan)
 		defer rescan.Stop()
@@ -34,7 +38,9 @@ func (d *Dir) watch() (stop func()) {
 			case <-quit:
 				return
 			case event := <-notices.events:
-				if !event.Has(fsnotify.Write) {
+				if strings.Contains(filepath.Base(event.Name), manifest.LiveWhole) && !d.reads(filepath.Base(event.Name)) {
+					continue // the live follower looks for itself
+				} else if !event.Has(fsnotify.Write) {
 					soon = timerOnce(soon, afterRename)
 				} else if d.reads(filepath.Base(event.Name)) {
 					later = timerOnce(later, afterWrite)
@@ -51,10 +57,10 @@ func (d *Dir) watch() (stop func()) {
 			soon, later = nil, nil
 			_ = d.Refresh() // logged, and kept in the state
 		}
-	}()
+	})
 	return sync.OnceFunc(func() {
 		close(quit)
-		<-done
+		running.Wait()
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/salesrank/salesrank/internal/clock"
 	"github.com/salesrank/salesrank/internal/diff"
 	"github.com/salesrank/salesrank/internal/manifest"
 	"github.com/salesrank/salesrank/rankfile"
@@ -58,7 +59,7 @@ func (r *Refusal) Error() string {
 // gate compares a file with the newest good version, or under a pin with the
 // pinned one.
 func (p *Publisher) gate(ctx context.Context, m *manifest.Manifest, file *candidate, opts Options) error {
-	limit := time.Now().Add(cmp.Or(opts.MaxAhead, 2*time.Hour))
+	limit := clock.Now(ctx).Add(cmp.Or(opts.MaxAhead, 2*time.Hour))
 	if asOf := manifest.AsOf(file.version.ID); asOf.After(limit) {
 		return &Refusal{Version: file.version.ID, Reasons: []string{
 			fmt.Sprintf("it is as of %s, which is in the future; check --at, and this machine's clock", asOf.Format(time.RFC3339)),

@@ -15,7 +15,7 @@ func TestHourlyKeepsToTheClockThroughFailures(t *testing.T) {
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
 		var runs []string
-		eachHour(ctx, 2*time.Minute, func(hour time.Time) error {
+		eachHour(ctx, 2*time.Minute, time.Minute, func(hour time.Time) error {
 			now := time.Now().UTC().Format("15:04")
 			runs = append(runs, hour.Format("15")+" at "+now)
 			switch now {

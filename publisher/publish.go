@@ -30,6 +30,8 @@ type Options struct {
 	ActivateIn time.Duration
 	// NoPatch uploads no patch beside the file.
 	NoPatch bool
+
+	live bool // live ranks will follow
 }
 
 func (o Options) check() error {
@@ -95,10 +97,11 @@ func (p *Publisher) publish(ctx context.Context, file *candidate, opts Options) 
 		return Result{}, err
 	}
 	v := file.version
+	v.Live = opts.live
 	if listed, ok := c.Find(v.ID); ok && listed.Content != v.Content {
 		return Result{}, fmt.Errorf("%s already has other bytes under the name %s; build with another --at", p.store, v.ID)
 	} else if ok && !opts.Force {
-		return p.republish(ctx, c, file)
+		return p.republish(ctx, c, file, opts.live)
 	}
 	if !opts.Force {
 		if err := p.gate(ctx, c.Manifest, file, opts); err != nil {
@@ -143,16 +146,18 @@ func (p *Publisher) upload(ctx context.Context, name string, file *os.File, size
 	return nil
 }
 
-// republish changes nothing, unless the store has lost the file, the key is new or
-// the sequence number must rise.
-func (p *Publisher) republish(ctx context.Context, c *change, file *candidate) (Result, error) {
+// republish changes nothing, unless the store has lost the file, the key is new, live ranks
+// begin or the sequence number must rise.
+func (p *Publisher) republish(ctx context.Context, c *change, file *candidate, live bool) (Result, error) {
 	v, _ := c.Find(file.version.ID)
 	whole, err := p.stores(ctx, v)
 	if err == nil && !whole {
 		p.warn("uploading the version again", fmt.Errorf("%s had lost %s", p.store, manifest.RankName(v.ID)))
 		err = p.upload(ctx, manifest.RankName(v.ID), file.source, v.Size)
 	}
-	if err == nil && (c.resign || c.Sequence <= p.config.SequenceAbove) {
+	begins := live && !v.Live && !v.Withdrawn
+	c.Versions[c.Index(v.ID)].Live = v.Live || begins
+	if err == nil && (c.resign || begins || c.Sequence <= p.config.SequenceAbove) {
 		err = p.commit(ctx, c)
 	}
 	return c.result(v, true, 0), err
@@ -220,6 +225,9 @@ func add(m *manifest.Manifest, v manifest.Version, activateIn time.Duration) {
 		m.Versions = slices.Delete(m.Versions, i, i+1)
 	}
 	m.Versions = append(m.Versions, v)
+	for i := range len(m.Versions) - liveVersions {
+		m.Versions[i].Live = false
+	}
 	m.Next, m.ActivateAt = "", time.Time{}
 	switch {
 	case m.Pinned:
@@ -245,11 +253,14 @@ func prune(m *manifest.Manifest, keep, days int) (pruned int) {
 func (p *Publisher) deleteUnlisted(ctx context.Context, m *manifest.Manifest, entries []store.Entry) {
 	listed := map[string]bool{}
 	for _, v := range m.Versions {
+		for _, ending := range []string{manifest.LiveWhole, manifest.LiveRecent, manifest.LiveLast} {
+			listed[v.ID+ending] = v.Live
+		}
 		listed[manifest.RankName(v.ID)] = true
 		listed[manifest.PatchName(v.ID)] = v.Patch != nil
 	}
 	for _, e := range entries {
-		if listed[e.Name] && e.Upload == "" {
+		if listed[e.Name] && (e.Upload == "" || manifest.IsLiveName(e.Name)) { // such an upload may be under way
 			continue
 		}
 		if err := p.store.Delete(ctx, e); err != nil {

@@ -45,7 +45,7 @@ func publish(t *testing.T, p *Publisher, hours ...fleettest.Hour) (last Result) 
 
 func stored(t *testing.T, p *Publisher) *manifest.Manifest {
 	t.Helper()
-	data, _, err := p.store.Manifest(t.Context(), "")
+	data, _, err := p.store.Newest(t.Context(), manifest.FileName, "")
 	must(t, err)
 	m, err := manifest.Decode(data)
 	must(t, err)

@@ -115,7 +115,7 @@ func (p *Publisher) begin(ctx context.Context) (*change, error) {
 			return nil, fmt.Errorf("%s is a sidecar's copy; name the store that it follows, or delete its %s if no sidecar uses it", dir, disk.FollowerLock)
 		}
 	}
-	data, tag, err := p.store.Manifest(ctx, "")
+	data, tag, err := p.store.Newest(ctx, manifest.FileName, "")
 	if errors.Is(err, fs.ErrNotExist) {
 		return &change{Manifest: new(manifest.Manifest)}, nil
 	} else if err != nil {
@@ -157,7 +157,7 @@ func (p *Publisher) commit(ctx context.Context, c *change) error {
 		return nil
 	}
 	// The swap may have happened and only its answer been lost.
-	if now, _, readErr := p.store.Manifest(ctx, ""); readErr == nil && bytes.Equal(now, data) {
+	if now, _, readErr := p.store.Newest(ctx, manifest.FileName, ""); readErr == nil && bytes.Equal(now, data) {
 		p.warn("the manifest was written despite an error", err)
 		return nil
 	}

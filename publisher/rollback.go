@@ -9,6 +9,7 @@ import (
 // Rollback serves a listed version at once, and withdraws those published after
 // it. With no version named, it cancels a pending activation or else goes one
 // good version back. With pin, later publishes are stored but not served.
+// Live ranks are off until a later version is served.
 func (p *Publisher) Rollback(ctx context.Context, to string, pin bool) (Status, error) {
 	c, err := p.beginPublished(ctx)
 	if err != nil {
@@ -33,6 +34,9 @@ func (p *Publisher) Rollback(ctx context.Context, to string, pin bool) (Status, 
 	at := c.Index(target.ID)
 	for i := at; i < len(c.Versions); i++ {
 		c.Versions[i].Withdrawn = i > at
+	}
+	for i := range c.Versions { // their live ranks hold the orders of the withdrawn hours
+		c.Versions[i].Live = false
 	}
 	c.Current, c.Pinned, c.Next, c.ActivateAt = target.ID, pin, "", time.Time{}
 	return c.status(), p.commit(ctx, c)

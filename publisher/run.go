@@ -50,7 +50,14 @@ func (j *Job) check() error {
 }
 
 // Run runs a job once.
-func (p *Publisher) Run(ctx context.Context, job Job) (_ Result, err error) {
+func (p *Publisher) Run(ctx context.Context, job Job) (Result, error) {
+	return p.run(ctx, job, builder.Rank, nil)
+}
+
+type rankFunc func(context.Context, io.Writer, []string, builder.RankOptions) (*builder.Summary, error)
+
+// run calls written, if it is set, with the path of the file before it is published.
+func (p *Publisher) run(ctx context.Context, job Job, rank rankFunc, written func(path string) error) (_ Result, err error) {
 	if err := job.check(); err != nil {
 		return Result{}, err
 	}
@@ -69,9 +76,12 @@ func (p *Publisher) Run(ctx context.Context, job Job) (_ Result, err error) {
 	}
 	var summary *builder.Summary
 	err = disk.Write(job.Out, 0o444, func(w io.Writer) (err error) {
-		summary, err = builder.Rank(ctx, w, job.Orders, job.Rank)
+		summary, err = rank(ctx, w, job.Orders, job.Rank)
 		return err
 	})
+	if err == nil && written != nil {
+		err = written(job.Out)
+	}
 	if err != nil {
 		return Result{}, err
 	}

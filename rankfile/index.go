@@ -104,8 +104,10 @@ func (f *File) bucket(s *shard, bucket uint64) span {
 }
 
 // find returns what follows the id in a product's record, or an empty span.
-func (f *File) find(product string) (span, error) {
-	s, bucket := f.locate(hash(product))
+func (f *File) find(product string) (span, error) { return f.findHashed(product, hash(product)) }
+
+func (f *File) findHashed(product string, h uint64) (span, error) {
+	s, bucket := f.locate(h)
 	f.raw.FetchLines(s.home(bucket), window)
 	return f.search(s, f.bucket(s, bucket), product)
 }

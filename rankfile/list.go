@@ -3,6 +3,7 @@ package rankfile
 import (
 	"math/bits"
 	"slices"
+	"sort"
 )
 
 // A list is the positions of its products in rank order, in one of three forms.
@@ -162,4 +163,28 @@ func (w *risingWriter) add(position uint32) {
 
 func (w *risingWriter) appendTo(dst []byte) []byte {
 	return append(append(append(dst, w.low.drain()...), w.ones...), w.sampled.drain()...)
+}
+
+// membersBefore returns how many of a list's members have a position below the given one.
+// The list is in the overall order.
+func (f *File) membersBefore(list, position uint32) (uint32, error) {
+	if list == f.overall {
+		return position, nil
+	}
+	size, start := f.size(list), f.lists[list]
+	r := risingShape(size, f.products)
+	samples := sort.Search(int((size+sampleEvery-1)/sampleEvery), func(i int) bool {
+		index := uint64(i) * sampleEvery
+		high := bitsAt(f.data, (start+r.samples)*8+uint64(i)*r.sampleWidth, r.sampleWidth) - index
+		return high<<(r.lowWidth&63)|bitsAt(f.data, start*8+index*r.lowWidth, r.lowWidth) >= uint64(position)
+	})
+	if samples == 0 {
+		return 0, nil
+	}
+	var room [sampleEvery]uint32
+	first := uint64(samples-1) * sampleEvery
+	run := room[:min(sampleEvery, size-first)]
+	err := f.readRising(run, list, first)
+	n, _ := slices.BinarySearch(run, position)
+	return uint32(first) + uint32(n), err
 }

@@ -190,6 +190,14 @@ func (f *File) findByHash(h uint64) (id uint64, body span, err error) {
 	return id, body, nil
 }
 
+// ParentHash returns the [Hash] of a variant's parent, ranked or not.
+func (f *File) ParentHash(id string) (parent uint64, ok bool, err error) {
+	if f.variants == nil {
+		return 0, false, nil
+	}
+	return f.parentHash(id, f.variantBucket(hash(id)))
+}
+
 // Parent returns the ranked product of which id is a variant, or "".
 func (f *File) Parent(id string) (string, error) {
 	if f.variants == nil {

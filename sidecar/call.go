@@ -45,6 +45,8 @@ type call struct {
 	body []byte
 	etag []byte // with its quotes; empty if the answer must not be stored
 
+	askedLive bool // then no cache may reuse the answer without asking
+
 	products []string // these may point into the request: do not keep them
 	badges   [][]client.Badge
 	key      []byte
@@ -105,7 +107,14 @@ func holdsETag(header, etag []byte) bool {
 // snapshot returns the version that c asks for, and starts the answer with its
 // name and time.
 func (s *Server) snapshot(c *call) (*client.Snapshot, error) {
+	live, err := c.live()
+	if err != nil {
+		return nil, err
+	}
 	snap, err := s.client.Snapshot()
+	if live {
+		snap, err = s.client.Live()
+	}
 	version := c.query.Peek("version")
 	switch {
 	case len(version) > 0 && (err != nil || string(version) != snap.Version()):
@@ -118,8 +127,24 @@ func (s *Server) snapshot(c *call) (*client.Snapshot, error) {
 	default:
 		c.body = s.appendCurrentOpening(c.body, snap)
 	}
+	if live {
+		c.body = appendLive(c.body, snap.LiveAsOf())
+	}
 	c.setETag(snap.Tag())
 	return snap, nil
+}
+
+// live reports whether the request asks for live ranks.
+func (c *call) live() (bool, error) {
+	switch text := c.query.Peek("live"); string(text) {
+	case "", "false", "0":
+		return false, nil
+	case "true", "1":
+		c.askedLive = true
+		return true, nil
+	default:
+		return false, badf("live is %.40q: want true or false", text)
+	}
 }
 
 // list returns the snapshot that c asks for, filtered if it says so, and the

@@ -17,6 +17,7 @@ func (s *Server) history(c *call) error {
 	if err != nil {
 		return err
 	}
+	c.query.Del("live") // a history is of whole hours
 	newest, err := s.snapshot(c)
 	if err != nil {
 		return err

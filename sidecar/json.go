@@ -96,6 +96,14 @@ func appendOpening(dst []byte, version string, asOf time.Time) []byte {
 	return append(dst, '"')
 }
 
+// appendLive appends what the answer to a request for live ranks says of them.
+func appendLive(dst []byte, asOf time.Time) []byte {
+	if asOf.IsZero() {
+		return append(dst, `,"live":false`...)
+	}
+	return append(asOf.AppendFormat(append(dst, `,"live":true,"live_as_of":"`...), time.RFC3339Nano), '"')
+}
+
 // appendNames appends the members that name a category. The path is left out
 // where it is only the name again.
 func appendNames(dst []byte, id, name, path string) []byte {

@@ -34,7 +34,8 @@ func (s *Server) ranking(c *call) error {
 	if number, err = c.pageWanted(snap, category.ID, number, size); err != nil {
 		return err
 	}
-	if s.pages != nil {
+	cached := s.pages != nil && !c.askedLive // a live page is out of date within a second
+	if cached {
 		// The ETag names the version, the hidden set and the filter, so nothing
 		// needs invalidating: pages that are no longer asked for get evicted.
 		c.key = append(c.key, c.etag...)
@@ -59,7 +60,7 @@ func (s *Server) ranking(c *call) error {
 	}
 	c.appendPaging(number, size, page.Total)
 	c.body = append(appendRows(c.body, `,"rows":`, page.Rows), "}\n"...)
-	if s.pages != nil {
+	if cached {
 		body := slices.Clone(c.body)
 		s.pages.Set(c.key, body, int64(cap(body))) // hashes the key now, and may decline
 	}

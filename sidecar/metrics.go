@@ -96,6 +96,10 @@ func (c reportCollector) Collect(out chan<- prometheus.Metric) {
 		put("data_age_seconds", "Time since the current version's as-of time.", r.AgeSeconds, nil)
 		put("as_of_timestamp_seconds", "The current version's as-of time.", float64(r.AsOf.Unix()), nil)
 	}
+	if r.Ready && (r.Live || c.server.options.Live) {
+		put("live", "1 while there are live ranks.", oneIf(r.Live), nil)
+		put("live_lag_seconds", "Age of the ranks that a request for live ones gets.", r.LiveLagSeconds, nil)
+	}
 	if r.Tag != "" {
 		put("products", "Ranked products in the current version.", float64(r.Products), nil)
 	}
@@ -105,9 +109,10 @@ func (c reportCollector) Collect(out chan<- prometheus.Metric) {
 		put("installs_total", installs, float64(f.PatchInstalls), prometheus.Labels{"via": "patch"})
 		put("patch_failures_total", "Patches given up for the full file.", float64(f.PatchFailures), nil)
 		put("sync_failures_total", "Failed attempts to follow the store.", float64(f.Failures), nil)
+		put("live_failures_total", "Failed attempts to fetch live ranks.", float64(f.LiveFailures), nil)
 		put("last_sync_timestamp_seconds", "When the store was last followed without error; 0 if never.", float64(max(0, f.LastSync.Unix())), nil)
 		put("pinned", "1 while a rollback pins the version.", oneIf(f.Pinned), nil)
-		put("downloaded_bytes_total", "Bytes of rankfiles and patches fetched.", float64(f.DownloadedBytes), nil)
+		put("downloaded_bytes_total", "Bytes of rankfiles, patches and live ranks fetched.", float64(f.DownloadedBytes), nil)
 		put("disk_bytes", "Bytes that count against the disk budget.", float64(f.DiskBytes), nil)
 	}
 }

@@ -303,7 +303,7 @@ func TestPageInChromium(t *testing.T) {
 		r.Publish(overall(products...))
 		p.do(chromedp.EmulateViewport(1360, 900))
 		p.visit(r.base)
-		p.shows("#live, "+firstRow, "Live", "p1")
+		p.shows("#live, "+firstRow, "Following", "p1")
 
 		p.wait(`getSelection().selectAllChildren(document.querySelector("td.name a"))`, "undefined")
 		r.Publish(overall(products[1:]...))
@@ -337,14 +337,14 @@ func TestPageInChromium(t *testing.T) {
 		p.wait(`document.getElementById("notice").textContent.startsWith("When you read this page")`, "true")
 	})
 
-	step("says Live only when it is", func(t *testing.T) {
+	step("says Following only when it is", func(t *testing.T) {
 		r := newRig(t, Options{})
 		defer p.do(chromedp.Navigate("about:blank"))
 		r.PublishAt(time.Now().Add(-6*time.Hour).Truncate(time.Second), overall("a"))
 		p.visit(r.base)
 		p.shows("#live", "Stale")
 		r.Publish(overall("a"))
-		p.shows("#live", "Live")
+		p.shows("#live", "Following")
 		const answer = `(window.real ??= fetch, window.fetch = async (...a) => Response.json({ ...await (await real(...a)).json(), follower: %s }), true)`
 		p.wait(fmt.Sprintf(answer, "{ pinned: true }"), "true")
 		p.shows("#live", "Pinned")

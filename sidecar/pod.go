@@ -78,7 +78,11 @@ func (p *pod) open(servers *group) (err error) {
 	if err := p.newFollower(); err != nil {
 		return err
 	}
-	p.ranks, err = client.Open(p.directory(), client.MaxAge(p.MaxAge), client.KeepOpen(cmp.Or(p.Server.History, defaultHistory)),
+	var hourlyOnly client.Option
+	if p.Server.Live = p.Follow.Live; !p.Follow.Live {
+		hourlyOnly = client.NoLive()
+	}
+	p.ranks, err = client.Open(p.directory(), hourlyOnly, client.MaxAge(p.MaxAge), client.KeepOpen(cmp.Or(p.Server.History, defaultHistory)),
 		client.Rescan(p.lookEvery()), client.Logger(p.Server.Logger))
 	if err != nil {
 		return err

@@ -30,7 +30,7 @@ type Config struct {
 	// Rankings, in place of Source, are several stores. Each is copied into its own
 	// folder of Dir, and requests choose one by its name.
 	Rankings []Ranking
-	// Follow says how to copy.
+	// Follow says how to copy. Its Live also says whether live ranks are served.
 	Follow follower.Options
 	// Once copies the current version and returns, as an init container would.
 	Once bool
@@ -39,7 +39,7 @@ type Config struct {
 	// offers only the probes and metrics.
 	Listen      []string
 	AdminListen string
-	// Server configures the API. Run sets its Follower, Store and ListError, and gives
+	// Server configures the API. Run sets its Follower, Live, Store and ListError, and gives
 	// its Logger to the other parts too.
 	Server Options
 	// MaxAge, if set, makes a ranking that is older an error.

@@ -49,6 +49,9 @@ type Options struct {
 	// and /metrics. The caller runs it.
 	Follower *follower.Follower
 
+	// Live says that live ranks are expected, so that /metrics reports their lag even while
+	// there are none.
+	Live bool
 	// Notice is a sentence for the foot of the page.
 	Notice string
 
@@ -218,7 +221,11 @@ func (s *Server) answer(ctx *fasthttp.RequestCtx, r *route) (err error) {
 		header.SetCanonical(cacheControlHeader, noStore)
 		return nil
 	}
-	header.SetCanonical(cacheControlHeader, s.cacheControl)
+	if c.askedLive {
+		header.SetCanonical(cacheControlHeader, noCache)
+	} else {
+		header.SetCanonical(cacheControlHeader, s.cacheControl)
+	}
 	header.SetCanonical(etagHeader, c.etag)
 	if holdsETag(ctx.Request.Header.PeekCanonical(ifNoneMatchHeader), c.etag) {
 		ctx.SetStatusCode(fasthttp.StatusNotModified) // fasthttp sends no body with it

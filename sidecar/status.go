@@ -19,6 +19,11 @@ type report struct {
 	AgeSeconds float64 `json:"age_seconds"`
 	Error      string  `json:"error,omitempty"`
 
+	Live           bool      `json:"live"`
+	LiveAsOf       time.Time `json:"live_as_of,omitzero"`
+	LiveLagSeconds float64   `json:"live_lag_seconds"` // the age of what live=true answers with
+	LiveError      string    `json:"live_error,omitempty"`
+
 	Name            string `json:"name"`
 	Rules           string `json:"rules"`
 	PreviousVersion string `json:"previous_version"`
@@ -57,6 +62,7 @@ type followerReport struct {
 	LastSync        time.Time `json:"last_sync,omitzero"`
 	Error           string    `json:"error,omitempty"`
 	Failures        uint64    `json:"failures"`
+	LiveFailures    uint64    `json:"live_failures"`
 	FullInstalls    uint64    `json:"full_installs"`
 	PatchInstalls   uint64    `json:"patch_installs"`
 	PatchFailures   uint64    `json:"patch_failures"`
@@ -89,6 +95,10 @@ func (s *Server) report() report {
 		LoadFailures:  status.Failures,
 	}
 	slices.Sort(r.Filters)
+	r.Live, r.LiveAsOf, r.LiveLagSeconds, r.LiveError = !status.LiveAsOf.IsZero(), status.LiveAsOf, r.AgeSeconds, errorText(status.LiveErr)
+	if r.Live {
+		r.LiveLagSeconds = time.Since(r.LiveAsOf).Round(time.Millisecond).Seconds()
+	}
 	r.HiddenUnmatched, r.FiltersUnmatched = status.HiddenUnmatched, map[string]int{}
 	r.Ranking, r.Rankings, r.Notice = s.name, s.group.rankings(), s.options.Notice
 	if err == nil {
@@ -106,8 +116,10 @@ func (s *Server) report() report {
 	}
 	if s.options.Follower != nil {
 		f := s.options.Follower.Status()
+		r.LiveError = errorText(errors.Join(status.LiveErr, f.LiveErr))
 		r.Follower = &followerReport{
-			Store: f.Store, Sequence: f.Sequence, Pinned: f.Pinned, LastSync: f.LastSync.UTC(), Error: errorText(f.Err),
+			LiveFailures: f.LiveFailures,
+			Store:        f.Store, Sequence: f.Sequence, Pinned: f.Pinned, LastSync: f.LastSync.UTC(), Error: errorText(f.Err),
 			Failures: f.Failures, FullInstalls: f.FullInstalls, PatchInstalls: f.PatchInstalls, PatchFailures: f.PatchFailures,
 			DownloadedBytes: f.DownloadedBytes, DiskBytes: f.DiskBytes,
 		}

@@ -46,7 +46,7 @@ func newDemoCommand() *cobra.Command {
 		Short:   "Watch a generated shop, with an hour passing every few seconds",
 		Long: `Demo makes up a shop of 5,000 products and shows its best sellers in a browser.
 Each hour's orders are ranked, published, fetched and swapped in by the same code
-as a real shop's. Watch the helmet ` + demo.Helmet + ` climb.
+as a real shop's, and the Live switch shows the orders in between. Watch the helmet ` + demo.Helmet + ` climb.
 
 Its files are in a temporary directory, which it removes when it ends.`,
 		Example: `  salesrank demo
@@ -67,7 +67,7 @@ Its files are in a temporary directory, which it removes when it ends.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:7411", "`address` of the page and the API; if the default is taken, a free port")
-	flags.DurationVar(&f.every, "every", 3*time.Second, "how long an hour lasts")
+	flags.DurationVar(&f.every, "every", 6*time.Second, "how long an hour lasts")
 	flags.IntVar(&f.hours, "hours", 0, "end after this many hours (default: at Ctrl-C)")
 	flags.BoolVar(&f.open, "open", true, "open the page in a browser, when run from a terminal")
 	return cmd
@@ -95,7 +95,7 @@ func (f *demoFlags) run(ctx context.Context, cmd *cobra.Command) (err error) {
 		return err
 	}
 	defer shop.Close()
-	server, err := sidecar.New(shop.Client, sidecar.Options{Logger: logger, Follower: shop.Follower, History: demo.History,
+	server, err := sidecar.New(shop.Client, sidecar.Options{Logger: logger, Follower: shop.Follower, History: demo.History, Live: true,
 		Notice: "This is a generated shop, and its clock runs fast: an hour passes every few seconds."})
 	if err != nil {
 		return err
@@ -114,12 +114,15 @@ func (f *demoFlags) run(ctx context.Context, cmd *cobra.Command) (err error) {
 
 func (f *demoFlags) passHours(ctx context.Context, cmd *cobra.Command, shop *demo.Shop, site string) error {
 	for hour := 1; ; hour++ {
-		next := time.After(f.every)
-		snapshot, err := shop.PassHour(ctx)
+		lasts := f.every
+		if hour <= demoHeadStart {
+			lasts = 0
+		}
+		snapshot, err := shop.PassHour(ctx, lasts)
 		if err != nil {
 			return err
 		}
-		page := site + "/#product=" + demo.Helmet
+		page := site + "/#live=1&product=" + demo.Helmet
 		if hour == 1 {
 			fmt.Fprintf(cmd.ErrOrStderr(), "\n%s products are ranked. Ctrl-C ends the demo. Meanwhile, try:\n\n  %s\n  curl '%s/v1/badges?product=%s'\n  salesrank top %s Helmets\n\n",
 				humanize.Comma(int64(snapshot.Len())), page, site, demo.Helmet, shop.Versions)
@@ -129,13 +132,6 @@ func (f *demoFlags) passHours(ctx context.Context, cmd *cobra.Command, shop *dem
 		}
 		if hour == demoHeadStart && f.open && term.IsTerminal(int(os.Stdout.Fd())) {
 			go openBrowser(page)
-		}
-		if hour >= demoHeadStart {
-			select {
-			case <-next:
-			case <-ctx.Done():
-				return ctx.Err()
-			}
 		}
 	}
 }

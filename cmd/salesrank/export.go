@@ -17,6 +17,7 @@ func init() { commands = append(commands, newExportCommand) }
 func newExportCommand() *cobra.Command {
 	var options export.Options
 	var out string
+	var live bool
 	cmd := &cobra.Command{
 		Use:     "export SOURCE",
 		GroupID: groupRead,
@@ -45,7 +46,7 @@ a number or date, such as =A1, 007 or MAR1. Either way a sheet takes 1,048,575 r
 			case out != "" && ext != ".csv":
 				return message.Usagef("--out %s: give a name that ends in .csv or .xlsx", out)
 			}
-			snapshot, err := openSource(args[0])
+			snapshot, err := openSource(args[0], live)
 			if err != nil {
 				return err
 			}
@@ -61,5 +62,6 @@ a number or date, such as =A1, 007 or MAR1. Either way a sheet takes 1,048,575 r
 	flags.BoolVar(&options.Names, "names", false, "add the columns category_name and title")
 	flags.BoolVar(&options.Spreadsheet, "spreadsheet", false, "write CSV for Excel, not for a program")
 	flags.StringVar(&out, "out", "", "write to this .csv or .xlsx `file`, not to standard output")
+	registerLive(cmd, &live)
 	return cmd
 }

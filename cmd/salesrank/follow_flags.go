@@ -18,7 +18,7 @@ type followFlags struct {
 	retain        int
 	budget, rate  byteSize
 	publicKeys    []string
-	patches       bool
+	patches, live bool
 }
 
 func (f *followFlags) register(flags *pflag.FlagSet) {
@@ -28,13 +28,14 @@ func (f *followFlags) register(flags *pflag.FlagSet) {
 	flags.Var(&f.budget, "disk-budget", "most bytes in --dir, downloads included, such as 6GB; it must hold two versions (default: no limit)")
 	flags.Var(&f.rate, "rate-limit", "most bytes to download in a second, such as 50MB (default: no limit)")
 	flags.StringArrayVar(&f.publicKeys, "public-key", nil, "take only manifests signed by a key in this `file`; can be repeated")
+	flags.BoolVar(&f.live, "live", false, "also follow live ranks, for live=true and Client.Live")
 	flags.BoolVar(&f.patches, "patches", true, "apply patches; =false downloads full files, which takes less CPU")
 }
 
 func (f *followFlags) options(logger *slog.Logger) (follower.Options, error) {
 	opts := follower.Options{
 		Poll: f.poll, Timeout: f.timeout, Retain: &f.retain,
-		DiskBudget: int64(f.budget), RateLimit: int64(f.rate), NoPatches: !f.patches, Logger: logger,
+		DiskBudget: int64(f.budget), RateLimit: int64(f.rate), NoPatches: !f.patches, Live: f.live, Logger: logger,
 	}
 	switch {
 	case f.poll <= 0 || f.timeout <= 0:

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"net/url"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -13,7 +14,7 @@ import (
 func init() { commands = append(commands, newGetCommand) }
 
 func newGetCommand() *cobra.Command {
-	var asJSON bool
+	var asJSON, live bool
 	cmd := &cobra.Command{
 		Use:     "get SOURCE PRODUCT...",
 		GroupID: groupRead,
@@ -27,14 +28,14 @@ SOURCE is a rankfile or a directory of versions.`,
   salesrank get /var/lib/salesrank B0HELMET B0GLOVES --json`,
 		Args: cobra.MinimumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			c, snapshot, err := openClient(args[0])
+			c, snapshot, err := openClient(args[0], live)
 			if err != nil {
 				return err
 			}
 			defer c.Close()
 			products := args[1:]
 			if asJSON {
-				return printRoute(cmd, c, "/v1/badges", url.Values{"product": products})
+				return printRoute(cmd, c, "/v1/badges", url.Values{"product": products, "live": {strconv.FormatBool(live)}})
 			}
 			batch, err := snapshot.BatchBadges(nil, products)
 			if err != nil {
@@ -60,5 +61,6 @@ SOURCE is a rankfile or a directory of versions.`,
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print what /v1/badges returns")
+	registerLive(cmd, &live)
 	return cmd
 }

@@ -18,6 +18,7 @@ func newMoversCommand() *cobra.Command {
 		size        int
 		asJSON, day bool
 	)
+	var live bool
 	cmd := &cobra.Command{
 		Use:     "movers SOURCE [CATEGORY]",
 		GroupID: groupRead,
@@ -34,7 +35,7 @@ SOURCE is a rankfile or a directory of versions.`,
 			if size < 1 {
 				return message.Usagef("--size is %d: want 1 or more", size)
 			}
-			c, snapshot, category, err := openList(args)
+			c, snapshot, category, err := openList(args, live)
 			if err != nil {
 				return err
 			}
@@ -44,7 +45,7 @@ SOURCE is a rankfile or a directory of versions.`,
 				read, over, flag = snapshot.DayMovers, "day", "--day-before or --day-movers"
 			}
 			if asJSON {
-				return printRoute(cmd, c, "/v1/movers", url.Values{"category": {category.ID}, "size": {strconv.Itoa(size)}, "over": {over}})
+				return printRoute(cmd, c, "/v1/movers", url.Values{"category": {category.ID}, "size": {strconv.Itoa(size)}, "over": {over}, "live": {strconv.FormatBool(live)}})
 			}
 			movers, err := read(category.ID)
 			if err != nil {
@@ -70,5 +71,6 @@ SOURCE is a rankfile or a directory of versions.`,
 	cmd.Flags().IntVar(&size, "size", 50, "most rows of each kind")
 	cmd.Flags().BoolVar(&day, "day", false, "compare with 24 hours earlier")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print what /v1/movers returns")
+	registerLive(cmd, &live)
 	return cmd
 }

@@ -18,8 +18,8 @@ import (
 )
 
 // openList opens the arguments SOURCE [CATEGORY]. The caller closes the client.
-func openList(args []string) (*client.Client, *client.Snapshot, client.Category, error) {
-	c, snapshot, err := openClient(args[0])
+func openList(args []string, live bool) (*client.Client, *client.Snapshot, client.Category, error) {
+	c, snapshot, err := openClient(args[0], live)
 	if err != nil {
 		return nil, nil, client.Category{}, err
 	}

@@ -14,12 +14,12 @@ import (
 func init() { commands = append(commands, newRunCommand) }
 
 type runFlags struct {
-	dayMovers         bool
-	ranking           rankFlags
-	publishing        publishFlags
-	out               string
-	hourly, byClock   bool
-	delay, maxSilence time.Duration
+	dayMovers               bool
+	ranking                 rankFlags
+	publishing              publishFlags
+	out                     string
+	hourly, byClock         bool
+	delay, maxSilence, live time.Duration
 }
 
 func newRunCommand() *cobra.Command {
@@ -34,11 +34,13 @@ hour, so a retried hour keeps its arrows.
 
 Once, the as-of time is chosen as for rank; a scheduler's job should give
 --by-clock. With --hourly it ranks the current hour, and then each new one. A
-failed hour leaves the last list in place and is tried again.
+failed hour leaves the last list in place and is tried again. --live does the
+same, and between the hours publishes what has moved; it needs --state.
 
 Every run reports the time of the newest order, so that a dead feed shows.`,
 		Example: `  salesrank run orders/ /srv/ranks
-  salesrank run orders/ s3://ranks/uk --catalog products.csv --state ledger --hourly --max-silence 6h`,
+  salesrank run orders/ s3://ranks/uk --catalog products.csv --state ledger --hourly --max-silence 6h
+  salesrank run kafka://broker:9092/orders s3://ranks/uk --state ledger --live 1s`,
 		Args: cobra.MinimumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return f.run(cmd, args[:len(args)-1], args[len(args)-1])
@@ -53,9 +55,11 @@ Every run reports the time of the newest order, so that a dead feed shows.`,
 	flags.BoolVar(&f.dayMovers, "day-movers", false, "also store the movers since the store's version of 24 hours earlier")
 	flags.BoolVar(&f.byClock, "by-clock", false, "rank as of the current hour, however old the newest order is")
 	flags.BoolVar(&f.hourly, "hourly", false, "keep running, and publish every hour by the clock")
-	flags.DurationVar(&f.delay, "delay", time.Minute, "with --hourly, wait this long past the hour for its last orders")
+	flags.DurationVar(&f.live, "live", 0, "as --hourly, and also publish live ranks this often")
+	flags.DurationVar(&f.delay, "delay", time.Minute, "with --hourly or --live, wait this long past the hour for its last orders")
 	flags.DurationVar(&f.maxSilence, "max-silence", 0, "publish nothing if the newest order is this much older than the as-of time (default: no limit)")
 	cmd.MarkFlagsMutuallyExclusive("at", "hourly")
+	cmd.MarkFlagsMutuallyExclusive("at", "live")
 	cmd.MarkFlagsMutuallyExclusive("at", "by-clock")
 	return cmd
 }
@@ -66,7 +70,7 @@ func (f *runFlags) run(cmd *cobra.Command, inputs []string, location string) err
 		return err
 	}
 	logger := warnings(cmd)
-	if f.hourly {
+	if f.hourly = f.hourly || f.live != 0; f.hourly {
 		logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 	}
 	p, err := f.publishing.publisher(location, logger)
@@ -87,6 +91,9 @@ func (f *runFlags) run(cmd *cobra.Command, inputs []string, location string) err
 	}
 	if f.hourly {
 		job.Published = func(result publisher.Result) { _ = printPublished(cmd, result) } // a closed pipe must not stop the job
+		if f.live != 0 {
+			return p.Live(cmd.Context(), job, f.delay, f.live)
+		}
 		return p.Hourly(cmd.Context(), job, f.delay)
 	}
 	result, err := p.Run(cmd.Context(), job)

@@ -3,30 +3,48 @@ package main
 import (
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/salesrank/salesrank/client"
 	"github.com/salesrank/salesrank/loader"
 	"github.com/salesrank/salesrank/rankfile"
+	"github.com/spf13/cobra"
 )
 
 // openClient opens a SOURCE, which is a rankfile or a directory of versions, as
 // a storefront would. The caller closes the client.
-func openClient(path string) (*client.Client, *client.Snapshot, error) {
-	c, err := client.Open(path, client.NoForcedGC())
+func openClient(path string, live bool) (*client.Client, *client.Snapshot, error) {
+	options := []client.Option{client.NoForcedGC()}
+	if !live {
+		options = append(options, client.NoLive())
+	}
+	c, err := client.Open(path, options...)
 	if err != nil {
 		return nil, nil, err
 	}
-	snapshot, err := c.Snapshot()
+	snapshot, err := c.Live()
 	if err := checkSource(path, err == nil, c.Status().Err); err != nil {
 		c.Close()
 		return nil, nil, err
 	}
+	if err := c.Status().LiveErr; err != nil {
+		fmt.Fprintln(os.Stderr, "salesrank: warning:", err)
+	}
+	if asOf := snapshot.LiveAsOf(); !asOf.IsZero() {
+		fmt.Fprintf(os.Stderr, "Live as of %s, %s ago.\n", asOf.Format(time.RFC3339), time.Since(asOf).Round(time.Second))
+	} else if live {
+		fmt.Fprintf(os.Stderr, "%s has no live ranks, so these are the hourly ones, as of %s.\n", path, snapshot.AsOf().Format(time.RFC3339))
+	}
 	return c, snapshot, nil
 }
 
+func registerLive(cmd *cobra.Command, live *bool) {
+	cmd.Flags().BoolVar(live, "live", false, "read the live ranks, if the directory has any")
+}
+
 // openSource is openClient for a command that needs only the current version.
-func openSource(path string) (*client.Snapshot, error) {
-	c, snapshot, err := openClient(path)
+func openSource(path string, live bool) (*client.Snapshot, error) {
+	c, snapshot, err := openClient(path, live)
 	if err != nil {
 		return nil, err
 	}

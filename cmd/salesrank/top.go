@@ -16,7 +16,7 @@ func init() { commands = append(commands, newTopCommand) }
 func newTopCommand() *cobra.Command {
 	var (
 		number, size int
-		asJSON       bool
+		asJSON, live bool
 	)
 	cmd := &cobra.Command{
 		Use:     "top SOURCE [CATEGORY]",
@@ -33,14 +33,14 @@ SOURCE is a rankfile or a directory of versions.`,
 			if number < 1 || size < 1 {
 				return message.Usagef("--page is %d and --size is %d: both count from 1", number, size)
 			}
-			c, snapshot, category, err := openList(args)
+			c, snapshot, category, err := openList(args, live)
 			if err != nil {
 				return err
 			}
 			defer c.Close()
 			if asJSON {
 				return printRoute(cmd, c, "/v1/ranking", url.Values{
-					"category": {category.ID}, "page": {strconv.Itoa(number)}, "size": {strconv.Itoa(size)}})
+					"category": {category.ID}, "page": {strconv.Itoa(number)}, "size": {strconv.Itoa(size)}, "live": {strconv.FormatBool(live)}})
 			}
 			page, err := snapshot.Page(category.ID, number, size)
 			if err != nil {
@@ -54,5 +54,6 @@ SOURCE is a rankfile or a directory of versions.`,
 	cmd.Flags().IntVar(&number, "page", 1, "the page to print, from 1")
 	cmd.Flags().IntVar(&size, "size", 50, "rows on a page")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print what /v1/ranking returns")
+	registerLive(cmd, &live)
 	return cmd
 }

@@ -37,7 +37,7 @@ withdrawn (by a rollback), or else simply kept.`,
 			if err != nil {
 				return message.Usagef("%w", err)
 			}
-			data, _, err := s.Manifest(cmd.Context(), "")
+			data, _, err := s.Newest(cmd.Context(), manifest.FileName, "")
 			if errors.Is(err, fs.ErrNotExist) {
 				return fmt.Errorf("nothing has been published to %s: it has no %s", s, manifest.FileName)
 			} else if err != nil {

@@ -75,6 +75,16 @@ groups:
           summary: "{{ $labels.instance }} keeps falling back to full downloads."
           action: Ranks are right, but cost more bandwidth. Its log says why each patch failed.
 
+      - alert: SalesrankLiveLagging
+        # Only sidecars with --live have this metric. A pin switches live ranks off.
+        expr: salesrank_live_lag_seconds > 60 unless salesrank_pinned == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} gives live ranks that are {{ $value | humanizeDuration }} old."
+          action: If all sidecars lag, read the publisher's log. Otherwise read live_error in this one's /v1/status.
+
       - alert: SalesrankStillPinned
         expr: max by (job, ranking) (salesrank_pinned) == 1
         for: 6h

@@ -225,3 +225,23 @@ tests:
         eval_time: 15m
         exp_samples:
           - {labels: '{alertname="SalesrankFromTheFuture",instance="a"}', value: 1}
+
+  - name: live ranks stop, on a pinned sidecar and another
+    interval: 1m
+    input_series:
+      - series: salesrank_ready{job="shop",instance="a"}
+        values: 1x100
+      - series: salesrank_live_lag_seconds{job="shop",instance="a"}
+        values: 1x9 61+60x20
+      - series: salesrank_live_lag_seconds{job="shop",instance="b"}
+        values: 900+60x30
+      - series: salesrank_pinned{job="shop",instance="b"}
+        values: 1x30
+    promql_expr_test:
+      - expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
+        eval_time: 12m
+        exp_samples: []
+      - expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
+        eval_time: 16m
+        exp_samples:
+          - {labels: '{alertname="SalesrankLiveLagging",instance="a"}', value: 1}

@@ -38,6 +38,7 @@ func newShop(ranks *client.Client, store *history.Store) http.Handler {
 	mux.HandleFunc("GET /{$}", s.serveHome)
 	mux.HandleFunc("GET /product", s.serveProduct)
 	mux.HandleFunc("GET /best-sellers", s.serveBestSellers)
+	mux.HandleFunc("GET /right-now", s.serveRightNow)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { refuse(w, http.StatusNotFound, "There is no such page.") })
 	return mux
 }
@@ -89,6 +90,24 @@ func (s *shop) serveProduct(w http.ResponseWriter, r *http.Request) {
 	}
 	language := label.For(cmp.Or(r.FormValue("lang"), r.Header.Get("Accept-Language")))
 	render(w, "product", map[string]any{"Product": p, "Badges": badges, "Best": past.Best, "Language": language})
+}
+
+// serveRightNow shows a category's live Top-10, or the hourly one where there are no live ranks.
+func (s *shop) serveRightNow(w http.ResponseWriter, r *http.Request) {
+	var page client.Page
+	snapshot, err := s.ranks.Live()
+	if err == nil {
+		page, err = snapshot.Page(cmp.Or(r.FormValue("category"), client.Overall), 1, 10)
+	}
+	switch {
+	case errors.Is(err, client.ErrUnknownCategory):
+		refuse(w, http.StatusNotFound, "We have no such category.")
+	case err != nil:
+		render(w, "no-ranks", nil)
+	default:
+		w.Header().Set("Refresh", "5")
+		render(w, "right-now", map[string]any{"Name": page.Name, "Tiles": tiles(page.Rows), "AsOf": cmp.Or(snapshot.LiveAsOf(), snapshot.AsOf())})
+	}
 }
 
 // A view is what an address asks of the best sellers.

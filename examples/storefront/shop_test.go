@@ -11,6 +11,7 @@ import (
 
 	"github.com/salesrank/salesrank/client"
 	"github.com/salesrank/salesrank/client/clienttest"
+	"github.com/salesrank/salesrank/internal/livetest"
 	"github.com/salesrank/salesrank/sidecar/history"
 )
 
@@ -91,4 +92,13 @@ func TestVariantsLanguagesReleasesAndClimbers(t *testing.T) {
 	visit(t, shop, "/best-sellers?category=overall&of=B0LOCK", "bike lock", "Previous page", "-Next page", "Climbing today", "up from #2")
 	visit(t, shop, "/best-sellers?category=bikes+%26+co", "<h1>Best sellers in &lt;b&gt;Cycling", "-Previous page")
 	visit(t, shop, "/best-sellers?new=1", "1 ranked", "Two-person tent")
+}
+
+func TestTheTopTenIsLiveWhereItCanBe(t *testing.T) {
+	visit(t, newShop(clienttest.New(t, lists...), nil), "/right-now", "#7</b>", "As of ")
+
+	live := livetest.Start(t, t.TempDir(), "B0BOTTLE", "B0PAN", "B0HELMET")
+	ranks := livetest.Open(t, live.Store)
+	live.Await(ranks, live.Sell("B0HELMET", 9))
+	visit(t, newShop(ranks, nil), "/right-now", `#1</b> <a href="/product?id=B0HELMET">`, "up from #3", "As of 21:30:")
 }

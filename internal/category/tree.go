@@ -125,11 +125,8 @@ func (t *Tree) Categories() (categories []rankfile.Category, listOf []uint32) {
 	slices.SortFunc(order, func(a, b Node) int { return strings.Compare(t.nodes[a].id, t.nodes[b].id) })
 	categories, listOf = make([]rankfile.Category, len(order)), make([]uint32, len(order))
 	for list, n := range order {
-		c := t.nodes[n]
-		categories[list], listOf[n] = rankfile.Category{ID: c.id, Name: c.name}, uint32(list)
-		if c.parent != Overall {
-			categories[list].Parent = t.nodes[c.parent].id
-		}
+		categories[list], _ = t.Describe(n)
+		listOf[n] = uint32(list)
 	}
 	return categories, listOf
 }
@@ -213,4 +210,13 @@ func checkText(what, text string) error {
 		return fmt.Errorf("the %s is not UTF-8", what)
 	}
 	return nil
+}
+
+// Describe returns a category, with no size, and the node above it.
+func (t *Tree) Describe(n Node) (c rankfile.Category, parent Node) {
+	c, parent = rankfile.Category{ID: t.nodes[n].id, Name: t.nodes[n].name}, t.nodes[n].parent
+	if parent != Overall {
+		c.Parent = t.nodes[parent].id
+	}
+	return c, parent
 }

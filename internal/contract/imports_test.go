@@ -49,7 +49,7 @@ var mayImport = []struct {
 	{"publisher", append(shared, "builder", "loader", "internal/store", "internal/manifest", "internal/diff")},
 	{"client/clienttest", []string{"client", "loader", "rankfile", "internal/rankwriter"}},
 	{"client", []string{"loader", "rankfile"}},
-	{"sidecar/follower", []string{"loader", "rankfile", "internal/disk", "internal/manifest", "internal/store"}},
+	{"sidecar/follower", []string{"loader", "rankfile", "internal/disk", "internal/livelog", "internal/manifest", "internal/store"}},
 	{"sidecar/history", []string{"rankfile", "internal/manifest", "internal/memory", "internal/store"}},
 	{"sidecar", append(shared, "client", "loader", "internal/manifest")},
 	{"examples", []string{"client", "loader", "rankfile", "builder", "publisher", "sidecar"}},
@@ -57,7 +57,7 @@ var mayImport = []struct {
 
 // shared is the plumbing that knows nothing of any room.
 var shared = []string{
-	"rankfile", "internal/category", "internal/disk", "internal/memory", "internal/message", "internal/parallel", "internal/score", "internal/table",
+	"rankfile", "internal/category", "internal/clock", "internal/disk", "internal/memory", "internal/message", "internal/parallel", "internal/score", "internal/table",
 }
 
 func TestRoomsImportOnlyWhatTheyMay(t *testing.T) {

@@ -3,8 +3,10 @@ package demo
 import (
 	"log/slog"
 	"testing"
+	"time"
 
 	"github.com/salesrank/salesrank/client"
+	"github.com/salesrank/salesrank/internal/fleettest"
 	"github.com/salesrank/salesrank/internal/workload"
 )
 
@@ -17,7 +19,7 @@ func TestTheHelmetClimbsEveryHourAndVersionsComeAsPatches(t *testing.T) {
 	const hours = 5
 	last := 0
 	for hour := range hours {
-		snapshot, err := shop.PassHour(t.Context())
+		snapshot, err := shop.PassHour(t.Context(), 0)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -33,6 +35,10 @@ func TestTheHelmetClimbsEveryHourAndVersionsComeAsPatches(t *testing.T) {
 			t.Errorf("hour %d has no new entry: %v", hour, err)
 		}
 	}
+	fleettest.Eventually(t, "the last hour has live ranks", func() bool {
+		live, _ := shop.Client.Live()
+		return live.LiveAsOf().After(workload.Evening.Add(hours * time.Hour))
+	})
 	if status := shop.Follower.Status(); status.FullInstalls != 1 || status.PatchInstalls != hours-1 {
 		t.Errorf("%+v", status)
 	}

@@ -82,6 +82,23 @@ func (d *Dir) WriteFile(name, temp string, perm fs.FileMode, r io.Reader) error 
 	})
 }
 
+// WriteUnsynced is WriteFile for a file that a power cut may damage, because it has
+// checksums and is soon written again. A sync could wait for seconds behind a large file.
+func (d *Dir) WriteUnsynced(name, temp string, r io.Reader) error {
+	defer os.Remove(d.Join(temp))
+	return d.do("write", name, func() error {
+		f, err := os.OpenFile(d.Join(temp), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(f, r)
+		if err := errors.Join(err, f.Close()); err != nil {
+			return err
+		}
+		return os.Rename(d.Join(temp), d.Join(name))
+	})
+}
+
 // Write gives fill a hidden file beside path, then syncs it and renames it to
 // path. On any failure it removes that file and leaves path as it was. What a
 // killed process left is removed by the next Write to that path.
@@ -194,4 +211,9 @@ func Same(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// Unchanged reports whether two looks at a path saw the same file, unedited. The first may be nil.
+func Unchanged(before, now fs.FileInfo) bool {
+	return before != nil && os.SameFile(before, now) && before.Size() == now.Size() && before.ModTime().Equal(now.ModTime())
 }

@@ -2,17 +2,14 @@ package fleettest
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"io"
 	"log"
-	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -20,7 +17,6 @@ import (
 	"time"
 
 	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/credentials"
 )
 
 // Bucket is the bucket that StartS3 creates.
@@ -71,9 +67,9 @@ func StartS3(t *testing.T) *S3 {
 	if _, err := exec.LookPath("weed"); err != nil {
 		t.Skip("needs SeaweedFS's weed on the PATH, as a real S3 server")
 	}
-	t.Setenv("AWS_ACCESS_KEY_ID", accessKey)
-	t.Setenv("AWS_SECRET_ACCESS_KEY", secretKey)
-	t.Setenv("AWS_SESSION_TOKEN", "")
+	for name, value := range WeedKeys {
+		t.Setenv(name, value)
+	}
 	for attempt := 1; ; attempt++ { // another process may take a port first
 		s, err := startWeed(t)
 		if err == nil {
@@ -85,55 +81,12 @@ func StartS3(t *testing.T) *S3 {
 }
 
 func startWeed(t *testing.T) (*S3, error) {
-	dir := t.TempDir()
-	config := filepath.Join(dir, "s3.json")
-	Must(t, os.WriteFile(config, fmt.Appendf(nil,
-		`{"identities":[{"name":"test","credentials":[{"accessKey":%q,"secretKey":%q}],"actions":["Admin","Read","Write","List"]}]}`,
-		accessKey, secretKey), 0o600))
-	args := []string{
-		"-logtostderr", "server", "-dir=" + dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false",
-		"-master.volumeSizeLimitMB=256", "-volume.max=50", "-volume.minFreeSpace=0", "-volume.preStopSeconds=0",
-		"-s3", "-s3.config=" + config, "-s3.port.iceberg=0",
-		"-filer.localSocket=" + filepath.Join(dir, "f"), "-s3.localSocket=" + filepath.Join(dir, "s"),
+	weed, err := StartWeed(t.TempDir())
+	if err != nil {
+		return nil, err
 	}
-	ports := freePorts(t, 8)
-	for i, service := range []string{"s3", "master", "volume", "filer"} {
-		args = append(args, fmt.Sprintf("-%s.port=%d", service, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%d", service, ports[2*i+1]))
-		t.Cleanup(func() { _ = os.Remove(fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", service, ports[2*i+1])) }) // no flag moves it
-	}
-	var output bytes.Buffer
-	weed := exec.Command("weed", args...)
-	weed.Dir, weed.Stderr = dir, &output
-	Must(t, weed.Start())
-	running, exited := context.WithCancel(context.Background())
-	go func() {
-		_ = weed.Wait()
-		exited()
-	}()
-	stop := func() {
-		_ = weed.Process.Kill() // it takes 20 s to stop by itself
-		<-running.Done()
-	}
-	t.Cleanup(stop)
-
-	address := &url.URL{Scheme: "http", Host: fmt.Sprintf("127.0.0.1:%d", ports[0])}
-	client, err := minio.NewCore(address.Host, &minio.Options{
-		Creds: credentials.NewStaticV4(accessKey, secretKey, ""), Region: "us-east-1", MaxRetries: 1,
-	})
-	Must(t, err)
-	ctx, cancel := context.WithTimeout(running, 2*time.Minute)
-	defer cancel()
-	for {
-		_ = client.MakeBucket(ctx, Bucket, minio.MakeBucketOptions{})
-		probe := make([]byte, 64<<10) // too large to stay in the filer, so it needs a volume
-		if _, err = client.Client.PutObject(ctx, Bucket, "ready", bytes.NewReader(probe), int64(len(probe)), minio.PutObjectOptions{}); err == nil {
-			break
-		} else if ctx.Err() != nil {
-			stop()
-			return nil, fmt.Errorf("weed did not start: %w\n%s", err, &output)
-		}
-		time.Sleep(100 * time.Millisecond)
-	}
+	t.Cleanup(weed.Stop)
+	address, client := weed.address, weed.client
 	proxy := httputil.NewSingleHostReverseProxy(address) // keeps Host, which is signed
 	proxy.ErrorLog = log.New(io.Discard, "", 0)
 	proxy.Transport = &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 16}
@@ -179,15 +132,4 @@ func StartGCS(t *testing.T) (_ *Network, location, direct string) {
 	proxy.ErrorLog = log.New(io.Discard, "", 0)
 	network, store := NewNetwork(t, proxy), fmt.Sprintf("gs://%s/a shop/%d?endpoint=", Bucket, time.Now().UnixNano())
 	return network, store + network.URL, store + address.String()
-}
-
-func freePorts(t testing.TB, n int) []int {
-	ports := make([]int, n)
-	for i := range ports {
-		ln, err := net.Listen("tcp", "127.0.0.1:0")
-		Must(t, err)
-		defer ln.Close() // only at the end, so that all differ
-		ports[i] = ln.Addr().(*net.TCPAddr).Port
-	}
-	return ports
 }

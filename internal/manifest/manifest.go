@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -54,6 +55,8 @@ type Version struct {
 	// Withdrawn says that a rollback went back past this version.
 	Withdrawn bool   `json:"withdrawn,omitempty"`
 	Patch     *Patch `json:"patch,omitempty"`
+	// Live says that live ranks are published beside it.
+	Live bool `json:"live,omitempty"`
 }
 
 // Patch describes the file that turns Base into the version that lists it.
@@ -76,7 +79,7 @@ const (
 
 var (
 	versionName = regexp.MustCompile(`^` + versionPattern + `$`)
-	dataName    = regexp.MustCompile(`^` + versionPattern + `\.(rank|patch)$`)
+	dataName    = regexp.MustCompile(`^` + versionPattern + `\.(rank|patch|live|live-recent|live-last)$`)
 	hexSHA256   = regexp.MustCompile(`^[0-9a-f]{64}$`)
 )
 
@@ -86,7 +89,24 @@ func RankName(version string) string { return version + ".rank" }
 // PatchName returns the name of the patch that leads to a version.
 func PatchName(version string) string { return version + ".patch" }
 
-// IsDataName reports whether RankName or PatchName could have returned name.
+// The files of a version's live ranks have its name and one of these endings. Unlike its
+// other files, they change. Package livelog says what they hold.
+const (
+	LiveWhole  = ".live"
+	LiveRecent = ".live-recent"
+	LiveLast   = ".live-last"
+)
+
+// IsLiveName reports whether name is that of a file of live ranks.
+func IsLiveName(name string) bool { return strings.Contains(name, LiveWhole) && IsDataName(name) }
+
+// IsLive reports whether a version's live ranks may be served.
+func (m *Manifest) IsLive(version string) bool {
+	v, _ := m.Find(version)
+	return v.Live && !v.Withdrawn && !m.Pinned
+}
+
+// IsDataName reports whether name is that of a version's rankfile, patch or live ranks.
 func IsDataName(name string) bool { return dataName.MatchString(name) }
 
 // AsOf returns the time in a version's name, or zero for any other text.

@@ -16,8 +16,14 @@ type Scale struct {
 
 // NewScale returns the scale of a ranking as of asOf, a whole hour. The rules
 // must pass Check.
-func NewScale(r Rules, asOf time.Time) *Scale {
-	s := &Scale{First: r.FirstHour(asOf), Last: Hour(asOf.Unix()) - 1, halfLife: int64(r.HalfLife)}
+func NewScale(r Rules, asOf time.Time) *Scale { return newScale(r, asOf, 0) }
+
+// NewLiveScale is NewScale with the hours that live ranks can add to the window: six, or two
+// half-lives if that is less, so that a key still fits.
+func NewLiveScale(r Rules, asOf time.Time) *Scale { return newScale(r, asOf, min(6, 2*r.HalfLife)) }
+
+func newScale(r Rules, asOf time.Time, later int) *Scale {
+	s := &Scale{First: r.FirstHour(asOf), Last: Hour(asOf.Unix()) - 1 + int64(later), halfLife: int64(r.HalfLife)}
 	table := Table(r.HalfLife)
 	s.weights = make([]Key, s.Last-s.First+1)
 	for i := range s.weights {

@@ -24,12 +24,14 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	if dir := os.Getenv(clientDir); dir != "" {
-		if err := storefront(dir); err != nil {
-			fmt.Fprintln(os.Stderr, err)
-			os.Exit(1)
+	for variable, role := range map[string]func(string) error{clientDir: storefront, liveClientDir: liveStorefront, livePublisherJob: livePublisher} {
+		if value := os.Getenv(variable); value != "" {
+			if err := role(value); err != nil {
+				fmt.Fprintln(os.Stderr, err)
+				os.Exit(1)
+			}
+			return
 		}
-		return
 	}
 	m.Run()
 }

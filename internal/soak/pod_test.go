@@ -46,6 +46,19 @@ type pod struct {
 
 // startPod returns once the sidecar serves a version. Its flags come last.
 func startPod(t *testing.T, program, store string, flags ...string) *pod {
+	p := newPod(t, program, store, flags...)
+	p.startStorefront(clientDir)
+	p.startSidecar()
+	eventually(t, "the sidecar is ready", func() bool { _, err := p.get("/readyz"); return err == nil })
+	ctx, cancel := context.WithCancel(t.Context())
+	var caller sync.WaitGroup
+	caller.Go(func() { p.callAPI(ctx) })
+	p.stopAPI = func() { cancel(); caller.Wait() }
+	return p
+}
+
+// newPod starts nothing.
+func newPod(t *testing.T, program, store string, flags ...string) *pod {
 	home, err := os.MkdirTemp("", "pod") // short enough for a socket's name
 	must(t, err)
 	socket := filepath.Join(home, "api")
@@ -67,22 +80,19 @@ func startPod(t *testing.T, program, store string, flags ...string) *pod {
 	})
 
 	must(t, os.Mkdir(p.dir, 0o755))
-	p.storefront = exec.Command(os.Args[0])
-	p.storefront.Env, p.storefront.Stderr = append(os.Environ(), clientDir+"="+p.dir), os.Stderr
-	p.ask, err = p.storefront.StdinPipe()
-	must(t, err)
-	out, err := p.storefront.StdoutPipe()
-	must(t, err)
-	p.tallies = json.NewDecoder(out)
-	must(t, p.storefront.Start())
-
-	p.startSidecar()
-	eventually(t, "the sidecar is ready", func() bool { _, err := p.get("/readyz"); return err == nil })
-	ctx, cancel := context.WithCancel(t.Context())
-	var caller sync.WaitGroup
-	caller.Go(func() { p.callAPI(ctx) })
-	p.stopAPI = func() { cancel(); caller.Wait() }
 	return p
+}
+
+// startStorefront starts the test binary with the directory in an environment variable.
+func (p *pod) startStorefront(variable string) {
+	p.storefront = exec.Command(os.Args[0])
+	p.storefront.Env, p.storefront.Stderr = append(os.Environ(), variable+"="+p.dir), os.Stderr
+	ask, err := p.storefront.StdinPipe()
+	must(p.t, err)
+	out, err := p.storefront.StdoutPipe()
+	must(p.t, err)
+	p.ask, p.tallies = ask, json.NewDecoder(out)
+	must(p.t, p.storefront.Start())
 }
 
 func kill(cmd *exec.Cmd) {

@@ -192,7 +192,7 @@ func runSoak(t *testing.T, server *fleettest.Network, location, direct string) {
 func wantTidyStore(t *testing.T, location, scratch string) {
 	s, err := store.Open(location)
 	must(t, err)
-	data, _, err := s.Manifest(t.Context(), "")
+	data, _, err := s.Newest(t.Context(), manifest.FileName, "")
 	must(t, err)
 	m, err := manifest.Decode(data)
 	must(t, err)

@@ -26,9 +26,9 @@ type Dir struct{ disk.Dir }
 
 func (d *Dir) String() string { return d.Path }
 
-// Manifest implements Reader. The tag is a hash of the content.
-func (d *Dir) Manifest(_ context.Context, known Tag) ([]byte, Tag, error) {
-	f, err := os.Open(d.Join(manifest.FileName))
+// Newest implements Reader. The tag is a hash of the content.
+func (d *Dir) Newest(_ context.Context, name string, known Tag) ([]byte, Tag, error) {
+	f, err := os.Open(d.Join(name))
 	if err != nil {
 		return nil, "", err
 	}
@@ -63,7 +63,11 @@ func (d *Dir) Put(ctx context.Context, name string, data *io.SectionReader) erro
 	if err := os.MkdirAll(d.Path, 0o755); err != nil {
 		return err
 	}
-	return d.WriteFile(name, "."+name+"."+rand.Text()+".upload", 0o444, cancellable{ctx, data})
+	temp := "." + name + "." + rand.Text() + ".upload"
+	if manifest.IsLiveName(name) {
+		return d.WriteUnsynced(name, temp, data)
+	}
+	return d.WriteFile(name, temp, 0o444, cancellable{ctx, data})
 }
 
 // SwapManifest implements Store, under a file lock.
@@ -73,7 +77,7 @@ func (d *Dir) SwapManifest(ctx context.Context, data []byte, old Tag) error {
 		return err
 	}
 	defer unlock()
-	_, tag, err := d.Manifest(ctx, "")
+	_, tag, err := d.Newest(ctx, manifest.FileName, "")
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

@@ -96,19 +96,19 @@ func (g *gcs) send(ctx context.Context, method, name, path string, header http.H
 	return nil, fmt.Errorf("%s %s: %w", strings.ToLower(method), name, err)
 }
 
-func (g *gcs) Manifest(ctx context.Context, known Tag) ([]byte, Tag, error) {
-	path := g.object(manifest.FileName) + "?alt=media"
+func (g *gcs) Newest(ctx context.Context, name string, known Tag) ([]byte, Tag, error) {
+	path := g.object(name) + "?alt=media"
 	if known != "" {
 		path += "&ifGenerationNotMatch=" + url.QueryEscape(string(known))
 	}
-	answer, err := g.send(ctx, http.MethodGet, manifest.FileName, path, nil, nil)
+	answer, err := g.send(ctx, http.MethodGet, name, path, nil, nil)
 	if err != nil {
 		return nil, "", err
 	}
 	data, err := readManifest(answer.Body)
 	switch tag := Tag(answer.Header.Get("X-Goog-Generation")); tag {
 	case "":
-		return nil, "", fmt.Errorf("get %s: the answer has no X-Goog-Generation; is this Google Cloud Storage?", manifest.FileName)
+		return nil, "", fmt.Errorf("get %s: the answer has no X-Goog-Generation; is this Google Cloud Storage?", name)
 	case known:
 		return nil, "", ErrUnchanged
 	default:
@@ -125,7 +125,7 @@ func (g *gcs) Get(ctx context.Context, name string, offset, size int64) (io.Read
 }
 
 func (g *gcs) Put(ctx context.Context, name string, data *io.SectionReader) error {
-	return g.upload(ctx, name, data, "application/octet-stream", "max-age=31536000, immutable", "")
+	return g.upload(ctx, name, data, "application/octet-stream", cacheControl(name), "")
 }
 
 func (g *gcs) SwapManifest(ctx context.Context, data []byte, old Tag) error {
@@ -138,12 +138,12 @@ func (g *gcs) SwapManifest(ctx context.Context, data []byte, old Tag) error {
 }
 
 // upload sends the file's checksum with it, so that the server refuses one damaged on the way.
-func (g *gcs) upload(ctx context.Context, name string, data *io.SectionReader, contentType, cacheControl, condition string) error {
+func (g *gcs) upload(ctx context.Context, name string, data *io.SectionReader, contentType, caching, condition string) error {
 	crc := crc32.New(crc32.MakeTable(crc32.Castagnoli))
 	if _, err := io.Copy(crc, io.NewSectionReader(data, 0, data.Size())); err != nil {
 		return err
 	}
-	metadata, _ := json.Marshal(map[string]any{"name": g.prefix + name, "contentType": contentType, "cacheControl": cacheControl, "crc32c": crc.Sum(nil)})
+	metadata, _ := json.Marshal(map[string]any{"name": g.prefix + name, "contentType": contentType, "cacheControl": caching, "crc32c": crc.Sum(nil)})
 	boundary := rand.Text()
 	body := io.MultiReader(
 		strings.NewReader(fmt.Sprintf("--%s\r\nContent-Type: application/json\r\n\r\n%s\r\n--%[1]s\r\nContent-Type: %[3]s\r\n\r\n", boundary, metadata, contentType)),

@@ -78,14 +78,14 @@ func openS3(u *url.URL, timeout time.Duration) (Reader, error) {
 
 func (s *s3) String() string { return strings.TrimSuffix("s3://"+s.bucket+"/"+s.prefix, "/") }
 
-func (s *s3) Manifest(ctx context.Context, known Tag) ([]byte, Tag, error) {
+func (s *s3) Newest(ctx context.Context, name string, known Tag) ([]byte, Tag, error) {
 	var opts minio.GetObjectOptions
 	if known != "" {
 		_ = opts.SetMatchETagExcept(string(known)) // fails only for ""
 	}
-	body, info, _, err := s.core.GetObject(ctx, s.bucket, s.prefix+manifest.FileName, opts)
+	body, info, _, err := s.core.GetObject(ctx, s.bucket, s.prefix+name, opts)
 	if err != nil {
-		return nil, "", s3Error("get", manifest.FileName, err)
+		return nil, "", s3Error("get", name, err)
 	}
 	data, err := readManifest(body)
 	return data, Tag(info.ETag), err
@@ -109,7 +109,7 @@ func (s *s3) Get(ctx context.Context, name string, offset, size int64) (io.ReadC
 func (s *s3) Put(ctx context.Context, name string, data *io.SectionReader) error {
 	_, err := s.core.Client.PutObject(ctx, s.bucket, s.prefix+name, data, data.Size(), minio.PutObjectOptions{
 		ContentType:    "application/octet-stream",
-		CacheControl:   "max-age=31536000, immutable",
+		CacheControl:   cacheControl(name),
 		SendContentMd5: true,
 	})
 	return s3Error("put", name, err)

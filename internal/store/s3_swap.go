@@ -43,7 +43,7 @@ func (s *s3) SwapManifest(ctx context.Context, data []byte, old Tag) error {
 
 // checkUnchanged returns ErrConflict unless the manifest has the old tag.
 func (s *s3) checkUnchanged(ctx context.Context, old Tag) error {
-	switch _, now, err := s.Manifest(ctx, ""); {
+	switch _, now, err := s.Newest(ctx, manifest.FileName, ""); {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return err
 	case now != old:

@@ -1,8 +1,8 @@
 // Package store reads and writes the place where versions are published: a
 // directory, a bucket in S3 or Google Cloud Storage or, to read only, an HTTP server.
 //
-// Data files have unique names and never change. The manifest is the only
-// file that does, and only by compare-and-swap.
+// Rankfiles and patches have unique names and never change. The manifest changes only by
+// compare-and-swap, and the files of live ranks are replaced whole.
 package store
 
 import (
@@ -21,22 +21,22 @@ import (
 )
 
 var (
-	// ErrUnchanged reports that the manifest still has the tag that was given.
-	ErrUnchanged = errors.New("the manifest has not changed")
+	// ErrUnchanged reports that a file still has the tag that was given.
+	ErrUnchanged = errors.New("the file has not changed")
 	// ErrConflict reports a lost compare-and-swap.
 	ErrConflict = errors.New("another publisher changed the store meanwhile")
 )
 
-// Tag identifies one state of a manifest. The empty tag stands for none.
+// Tag identifies one state of a file. The empty tag stands for none.
 type Tag string
 
 // Reader is what a follower needs. A file that is not there is fs.ErrNotExist.
 type Reader interface {
 	// String names the store, without any password or token.
 	String() string
-	// Manifest returns the encoded manifest, or ErrUnchanged if it still has
-	// the known tag.
-	Manifest(ctx context.Context, known Tag) ([]byte, Tag, error)
+	// Newest returns a small file that changes, such as the manifest, or ErrUnchanged
+	// if it still has the known tag.
+	Newest(ctx context.Context, name string, known Tag) ([]byte, Tag, error)
 	// Get returns a file's bytes from offset on: all of them for a size of 0, and
 	// otherwise that many, or perhaps more.
 	Get(ctx context.Context, name string, offset, size int64) (io.ReadCloser, error)
@@ -117,4 +117,12 @@ func public(u *url.URL) string { return u.Scheme + "://" + u.Host + u.EscapedPat
 func readManifest(r io.ReadCloser) ([]byte, error) {
 	defer r.Close()
 	return io.ReadAll(io.LimitReader(r, manifest.MaxBytes+1))
+}
+
+// cacheControl says how long a CDN may keep a data file.
+func cacheControl(name string) string {
+	if manifest.IsLiveName(name) {
+		return "no-cache"
+	}
+	return "max-age=31536000, immutable"
 }

@@ -68,7 +68,7 @@ func list(t *testing.T, s store.Store) []store.Entry {
 
 func testStore(t *testing.T, s store.Store) {
 	ctx := t.Context()
-	if _, _, err := s.Manifest(ctx, ""); !errors.Is(err, fs.ErrNotExist) {
+	if _, _, err := s.Newest(ctx, manifest.FileName, ""); !errors.Is(err, fs.ErrNotExist) {
 		t.Fatalf("the manifest of an empty store: %v", err)
 	}
 	if _, err := get(t, s, name(1), 0); !errors.Is(err, fs.ErrNotExist) {
@@ -88,11 +88,11 @@ func testStore(t *testing.T, s store.Store) {
 	if err := s.SwapManifest(ctx, []byte("also first"), ""); !errors.Is(err, store.ErrConflict) {
 		t.Fatalf("creating the manifest twice: %v", err)
 	}
-	data, tag, err := s.Manifest(ctx, "")
+	data, tag, err := s.Newest(ctx, manifest.FileName, "")
 	if err != nil || string(data) != "first" {
 		t.Fatalf("the manifest is %q, %v", data, err)
 	}
-	if _, _, err := s.Manifest(ctx, tag); !errors.Is(err, store.ErrUnchanged) {
+	if _, _, err := s.Newest(ctx, manifest.FileName, tag); !errors.Is(err, store.ErrUnchanged) {
 		t.Fatalf("a conditional read: %v", err)
 	}
 	var racers sync.WaitGroup
@@ -105,7 +105,7 @@ func testStore(t *testing.T, s store.Store) {
 	if winner < 0 || !errors.Is(errs[1-winner], store.ErrConflict) {
 		t.Fatalf("a race ended in %v", errs)
 	}
-	if data, _, err := s.Manifest(ctx, tag); err != nil || string(data) != fmt.Sprint("racer ", winner) {
+	if data, _, err := s.Newest(ctx, manifest.FileName, tag); err != nil || string(data) != fmt.Sprint("racer ", winner) {
 		t.Fatalf("racer %d won, and the manifest is %q, %v", winner, data, err)
 	}
 
@@ -208,13 +208,13 @@ func TestS3(t *testing.T) {
 	})
 	t.Run("a missing bucket is not an empty store", func(t *testing.T) {
 		s := open(t, strings.Replace(server.Location("x"), fleettest.Bucket, "misspelt", 1))
-		if _, _, err := s.Manifest(t.Context(), ""); err == nil || errors.Is(err, fs.ErrNotExist) {
+		if _, _, err := s.Newest(t.Context(), manifest.FileName, ""); err == nil || errors.Is(err, fs.ErrNotExist) {
 			t.Fatalf("got %v", err)
 		}
 	})
 	t.Run("a wrong secret", func(t *testing.T) {
 		t.Setenv("AWS_SECRET_ACCESS_KEY", "wrong")
-		_, _, err := open(t, server.Location("x")).Manifest(t.Context(), "")
+		_, _, err := open(t, server.Location("x")).Newest(t.Context(), manifest.FileName, "")
 		wantError(t, err, "check the credentials")
 	})
 }
@@ -273,9 +273,9 @@ func TestWebTrustsATimeOnlyOnceItsSecondHasPassed(t *testing.T) {
 	s := reader(t, fleettest.NewNetwork(t, http.FileServer(http.Dir(dir))).URL, time.Minute)
 	for age, want := range map[time.Duration]error{-time.Hour: nil, time.Hour: store.ErrUnchanged} {
 		must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-age)))
-		_, tag, err := s.Manifest(t.Context(), "")
+		_, tag, err := s.Newest(t.Context(), manifest.FileName, "")
 		must(t, err)
-		if _, _, err := s.Manifest(t.Context(), tag); !errors.Is(err, want) {
+		if _, _, err := s.Newest(t.Context(), manifest.FileName, tag); !errors.Is(err, want) {
 			t.Errorf("a manifest %s old: got %v, want %v", age, err, want)
 		}
 	}
@@ -373,7 +373,7 @@ func TestADrippingAnswerTimesOut(t *testing.T) {
 	network := fleettest.NewNetwork(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 100_000)) }))
 	network.Set(func(*http.Request) fleettest.Mishap { return fleettest.Dripped })
 	s := reader(t, network.URL, 300*time.Millisecond)
-	_, _, err := s.Manifest(t.Context(), "")
+	_, _, err := s.Newest(t.Context(), manifest.FileName, "")
 	wantError(t, err, "timeout")
 	_, err = get(t, s, name(1), 0)
 	wantError(t, err, "timeout")
@@ -420,7 +420,7 @@ region = us-east-1
 		var data []byte
 		s, err := store.Open("s3://ranks")
 		if err == nil {
-			data, _, err = s.Manifest(t.Context(), "")
+			data, _, err = s.Newest(t.Context(), manifest.FileName, "")
 		}
 		if got := fmt.Sprint(string(data), err); !strings.Contains(got, want) {
 			t.Errorf("profile %q gives %s", profile, got)

@@ -8,8 +8,6 @@ import (
 	"net/url"
 	"strings"
 	"time"
-
-	"github.com/salesrank/salesrank/internal/manifest"
 )
 
 // web is a store behind any HTTP server or CDN. The base URL's user, password
@@ -25,13 +23,13 @@ func openWeb(base *url.URL, timeout time.Duration) *web {
 
 func (w *web) String() string { return public(w.base) }
 
-// Manifest's tag is the header line that makes the next request conditional.
-func (w *web) Manifest(ctx context.Context, known Tag) ([]byte, Tag, error) {
+// Newest's tag is the header line that makes the next request conditional.
+func (w *web) Newest(ctx context.Context, name string, known Tag) ([]byte, Tag, error) {
 	header := http.Header{}
 	if name, value, ok := strings.Cut(string(known), ": "); ok {
 		header.Set(name, value)
 	}
-	resp, err := w.get(ctx, manifest.FileName, header)
+	resp, err := w.get(ctx, name, header)
 	if err != nil {
 		return nil, "", err
 	}
@@ -40,7 +38,7 @@ func (w *web) Manifest(ctx context.Context, known Tag) ([]byte, Tag, error) {
 }
 
 // condition trusts a modification time only once its second has passed, since
-// the manifest could change again within it.
+// the file could change again within it.
 func condition(h http.Header) Tag {
 	if etag := h.Get("ETag"); etag != "" {
 		return Tag("If-None-Match: " + etag)

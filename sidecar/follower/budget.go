@@ -63,7 +63,7 @@ func (p *pass) makeRoom(ctx context.Context, v manifest.Version, size int64, spa
 func (p *pass) manifestRoom(v manifest.Version) int64 {
 	m := p.local.Clone()
 	if m.Index(v.ID) < 0 {
-		m.Versions = append(m.Versions, manifest.Version{ID: v.ID, Content: v.Content})
+		m.Versions = append(m.Versions, manifest.Version{ID: v.ID, Content: v.Content, Live: v.Live})
 	}
 	data, _ := m.Encode(nil) // save reports the error
 	const currentAndNext = 160

@@ -36,10 +36,6 @@ type inspection struct {
 	at   time.Time
 }
 
-func unchanged(before, now fs.FileInfo) bool {
-	return before != nil && os.SameFile(before, now) && before.Size() == now.Size() && before.ModTime().Equal(now.ModTime())
-}
-
 // holds reports whether a version's file is in the directory and sound.
 func (p *pass) holds(version string) bool {
 	_, ok := p.checked[version]
@@ -82,6 +78,7 @@ func (p *pass) save() error {
 }
 
 func (p *pass) report() {
+	p.live.local.Store(p.local.Clone())
 	p.update(func(s *Status) {
 		s.Sequence, s.Version, s.Next, s.ActivateAt = p.local.Sequence, p.local.Current, p.local.Next, p.local.ActivateAt
 	})
@@ -107,7 +104,7 @@ func (p *pass) audit() error {
 			return err
 		}
 		serving := v.ID == p.local.Current || v.ID == p.local.Next
-		if last := before[v.ID]; unchanged(last.info, info) && (!serving || time.Since(last.at) < recheck) {
+		if last := before[v.ID]; disk.Unchanged(last.info, info) && (!serving || time.Since(last.at) < recheck) {
 			p.checked[v.ID] = last
 			continue
 		}
@@ -176,6 +173,10 @@ func (p *pass) tidy() error {
 		switch {
 		case isPart(name) && (!p.wanted(version) || p.holds(version)):
 			err = errors.Join(err, p.dir.Remove(name))
+		case manifest.IsLiveName(name):
+			if !p.local.IsLive(version) {
+				err = errors.Join(err, p.dir.Remove(name))
+			}
 		case started && manifest.IsDataName(name) && p.local.Index(version) < 0 && !p.wanted(version):
 			delete(p.checked, version)
 			err = errors.Join(err, p.retire(name))

@@ -51,6 +51,8 @@ type Options struct {
 	PublicKeys []ed25519.PublicKey
 	// NoPatches always downloads full files, which trades bandwidth for CPU.
 	NoPatches bool
+	// Live also copies live ranks, where the store has them, as often as they are published.
+	Live bool
 	// Logger receives installs and failures. Nil means no logs.
 	Logger *slog.Logger
 	// OnChange, if set, is called after the directory has changed, so that a
@@ -73,11 +75,14 @@ type Status struct {
 	LastSync time.Time // the end of the last pass that left nothing to do
 	Err      error     // of the last pass; nil if it succeeded
 
+	LiveErr      error // of the last attempt to fetch live ranks
+	LiveFailures uint64
+
 	Failures        uint64 // passes that ended in an error
 	FullInstalls    uint64
 	PatchInstalls   uint64
 	PatchFailures   uint64 // patches given up for the full file
-	DownloadedBytes uint64 // of rankfiles and patches
+	DownloadedBytes uint64 // of rankfiles, patches and live ranks
 	DiskBytes       int64  // what counts against DiskBudget
 }
 
@@ -96,6 +101,8 @@ type Follower struct {
 	checked  map[string]inspection // by version
 	badPatch string                // the SHA-256 of the last patch that did not apply
 	spoilt   spoilt
+
+	live liveCopy
 
 	turn   chan struct{} // holds a token during a pass
 	mu     sync.Mutex
@@ -149,6 +156,11 @@ func New(location, dir string, opts Options) (*Follower, error) {
 // Run follows the store until ctx ends. It reports failures to the logger and
 // in Status, and backs off to at most six times the poll interval.
 func (f *Follower) Run(ctx context.Context) {
+	var live sync.WaitGroup
+	defer live.Wait()
+	if f.opts.Live {
+		live.Go(func() { f.runLive(ctx) })
+	}
 	var backoff time.Duration
 	for {
 		wait := f.opts.Poll
@@ -165,8 +177,15 @@ func (f *Follower) Run(ctx context.Context) {
 }
 
 // Sync makes one pass. If it returns nil, the directory holds the store's
-// current version, and its next one if there is one.
-func (f *Follower) Sync(ctx context.Context) error { return f.sync(ctx, false) }
+// current version, and its next one if there is one. With Live it also fetches the current
+// version's live ranks, and reports a failure in [Status.LiveErr].
+func (f *Follower) Sync(ctx context.Context) error {
+	err := f.sync(ctx, false)
+	if f.opts.Live {
+		f.syncLive(ctx)
+	}
+	return err
+}
 
 func (f *Follower) sync(ctx context.Context, unattended bool) error {
 	select {

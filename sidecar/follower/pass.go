@@ -83,6 +83,9 @@ func (p *pass) accept(ctx context.Context) error {
 	p.local.Settle(now)
 	p.local.Name, p.local.Sequence = remote.Name, remote.Sequence
 	p.local.Hidden = remote.Hidden
+	for i, v := range p.local.Versions {
+		p.local.Versions[i].Live = remote.IsLive(v.ID)
+	}
 	p.tellHidden(remote)
 	if next := p.local.Next; next != p.want.Next {
 		p.local.Next, p.local.ActivateAt = "", time.Time{}
@@ -130,7 +133,7 @@ func (p *pass) serve(ctx context.Context, v manifest.Version, at time.Time) erro
 			return fmt.Errorf("version %s: %w", v.ID, err)
 		}
 	}
-	entry := manifest.Version{ID: v.ID, Content: v.Content}
+	entry := manifest.Version{ID: v.ID, Content: v.Content, Live: p.want.IsLive(v.ID)}
 	if i := p.local.Index(v.ID); i >= 0 {
 		p.local.Versions[i] = entry
 	} else {

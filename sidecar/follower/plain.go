@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/salesrank/salesrank/internal/disk"
 	"github.com/salesrank/salesrank/internal/manifest"
 	"github.com/salesrank/salesrank/internal/store"
 	"github.com/salesrank/salesrank/loader"
@@ -30,10 +31,13 @@ type plainFile struct {
 	version manifest.Version // zero if the file is not sound
 }
 
-func (d *plainDir) Manifest(ctx context.Context, known store.Tag) ([]byte, store.Tag, error) {
+func (d *plainDir) Newest(ctx context.Context, name string, known store.Tag) ([]byte, store.Tag, error) {
+	if name != manifest.FileName {
+		return d.Dir.Newest(ctx, name, known)
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	data, tag, err := d.Dir.Manifest(ctx, known)
+	data, tag, err := d.Dir.Newest(ctx, manifest.FileName, known)
 	if !errors.Is(err, fs.ErrNotExist) {
 		d.files = nil
 		return data, tag, err
@@ -73,7 +77,7 @@ func (d *plainDir) inspect(name string) plainFile {
 	if err != nil || !info.Mode().IsRegular() {
 		return plainFile{}
 	}
-	if known := d.files[name]; unchanged(known.info, info) {
+	if known := d.files[name]; disk.Unchanged(known.info, info) {
 		return known
 	}
 	found := plainFile{info: info}

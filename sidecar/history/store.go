@@ -102,7 +102,7 @@ func (s *Store) points(ctx context.Context, product, version string) ([]Point, e
 // manifest returns the store's. For a directory that has none, as in package clienttest, it
 // lists the files that are named for their versions.
 func (s *Store) manifest(ctx context.Context) (*manifest.Manifest, error) {
-	data, _, err := s.reader.Manifest(ctx, "")
+	data, _, err := s.reader.Newest(ctx, manifest.FileName, "")
 	if err == nil {
 		return manifest.Decode(data, s.keys...)
 	}

@@ -36,6 +36,17 @@ export async function fetchList(place, ask) {
   return { category, overall, branch, ranking, movers, rows: moving ? movers[place.view] : ranking.rows };
 }
 
+let past = {}; // the last history that came whole
+
+// pastOf asks for a product's history once for each version, since the sidecar reads it from the store.
+export async function pastOf(product, version) {
+  const key = JSON.stringify([here().ranking, product, version]);
+  if (past.key === key) return past.answer;
+  const answer = await get("history", { product, version });
+  if (!answer.incomplete) past = { key, answer };
+  return answer;
+}
+
 // fetchProduct gives what product.js shows. A variant is shown as its parent.
 export async function fetchProduct(place, ask) {
   if (!place.product) return null;

@@ -1,6 +1,6 @@
 // Draws what the address asks for, and follows new versions.
 
-import { fetchList, fetchProduct, get, search } from "./api.js";
+import { fetchList, fetchProduct, get, pastOf, search } from "./api.js";
 import { h, listName, moment, redraw } from "./elements.js";
 import * as list from "./list.js";
 import { here, link } from "./place.js";
@@ -8,6 +8,7 @@ import * as product from "./product.js";
 import * as frame from "./status.js";
 
 const pollMilliseconds = 1000;
+const livePollMilliseconds = 500;
 const $ = (id) => document.getElementById(id);
 const inSearch = () => $("search").contains(document.activeElement);
 const narrow = matchMedia("(max-width: 760px)");
@@ -25,7 +26,7 @@ let released = Promise.resolve(); // settles when the pointer is up, so that no 
 
 // A reader who is past the first page stays on the version being read, so that
 // no product is skipped or seen twice.
-const holding = () => paused || held || page > 1;
+const holding = () => paused || (!here().live && (held || page > 1));
 
 const busy = () => document.activeElement.matches("#page, #rank, select")
   || (!getSelection().isCollapsed && $("columns").contains(getSelection().anchorNode));
@@ -55,9 +56,10 @@ async function draw() {
   }
   shown ??= status;
   const { version, as_of } = shown;
-  const compared = Boolean(shown.previous_version);
   const place = here();
-  const ask = (route, query) => get(route, { ...query, version });
+  const live = Boolean(place.live && status.live);
+  const compared = live || Boolean(shown.previous_version);
+  const ask = (route, query) => (route === "history" ? pastOf(query.product, version) : get(route, { ...query, ...(live ? { live } : { version }) }));
   try {
     const [found, details] = await Promise.all([fetchList(place, ask), fetchProduct(place, ask)]);
     await released;
@@ -65,10 +67,12 @@ async function draw() {
     page = found.movers ? 1 : found.ranking.page;
     history.replaceState({ version, as_of, page }, "");
     redraw($("tree"), list.tree(found.branch, found.category, found.overall));
-    redraw($("list"),
+    const drawList = () => redraw($("list"),
       list.heading(place, found.ranking, status),
       found.rows.length > 0 ? list.table(found, { ...place, product: details?.product }, compared) : nothingToList(found, place),
       !found.movers && list.pager(page, found.ranking.total));
+    if (live) list.slide($("list"), drawList);
+    else drawList();
     redraw($("product"), details ? product.card(details, compared) : []);
     $("product").hidden = !details;
     document.title = `${listName(found.ranking)} · salesrank`;
@@ -88,7 +92,7 @@ function showNewest(why = "") {
   return draw();
 }
 
-const drawStatus = () => frame.draw({ status, shown, unreachable, paused, news, showNewest: () => showNewest() });
+const drawStatus = () => frame.draw({ status, shown, unreachable, paused, news, live: here().live, showNewest: () => showNewest() });
 
 // noteReturn tells a reader who comes back to a later page that its version has changed.
 function noteReturn() {
@@ -111,15 +115,16 @@ async function poll() {
   await fetchStatus();
   await released;
   if (!unreachable && status) {
-    const restrictions = ({ tag, version, stale, filters }) => String([tag.replace(version, ""), stale, filters]);
+    const restrictions = ({ tag, version, stale, filters, live }) => String([tag.replace(version, ""), stale, filters, live]);
     const behind = shown ? shown.version !== status.version : status.tag;
     held ||= Boolean(shown && behind && page > 1);
     if (!before) noteReturn();
     if (behind && (!shown || (!holding() && !busy()))) await showNewest(shown ? "" : news);
+    else if (here().live && before?.live_as_of !== status.live_as_of && !paused && !busy()) await draw();
     else if (!before || outdated || restrictions(before) !== restrictions(status)) await draw();
   }
   if (status || unreachable) drawStatus();
-  setTimeout(poll, pollMilliseconds);
+  setTimeout(poll, here().live ? livePollMilliseconds : pollMilliseconds);
 }
 
 async function suggest() {

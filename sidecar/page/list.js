@@ -48,6 +48,9 @@ export function heading(place, ranking, status) {
   const named = (names) => names.map((name) => [name, name]);
   const releases = (status.new_releases > 0 || place.filter === "new") && !status.filters.includes("new") ? [["new", "New releases"]] : [];
   const menus = h("span", { class: "menus" },
+    (status.live || place.live) && h("label", { class: "switch", title: "Count every order since the hour" },
+      h("input", { id: "instant", type: "checkbox", role: "switch", checked: Boolean(place.live), change: ({ target }) => { location.hash = link({ live: target.checked ? "1" : "" }); } }),
+      "Live"),
     place.view in orders && choice("over", "Compared with", [["", "Last version"], ["day", "24 hours ago"]], place.over, (over) => ({ over })),
     choice("filter", "Filter", [["", "All products"], ...releases, ...named(status.filters)], place.filter, (filter) => ({ filter })),
     choice("ranking", "Ranking", named(status.rankings ?? []), status.ranking, (name) => ({ ranking: name, category: "", filter: "" })));
@@ -79,10 +82,10 @@ export function table({ rows, movers }, place, comparedWithLast) {
   const column = (kind, text, title) => h("th", { class: kind, scope: "col", title }, text);
   return h("table", {},
     h("thead", {}, h("tr", {},
-      column("rank", "Rank"), compared && column("move", "Move", "Places gained or lost since " + (movers && place.over ? "the day before" : "the version before")), column("name", "Product"),
+      column("rank", "Rank"), compared && column("move", "Move", "Places gained or lost since " + (movers && place.over ? "the day before" : place.live ? "the hour" : "the version before")), column("name", "Product"),
       scored && column("score", "Score", "Sales, with recent ones weighing more"), sold && column("units", "Units", "Units sold in the whole window"))),
     h("tbody", {}, rows.map((row) =>
-      h("tr", { class: row === sought ? "chosen sought" : row.product === place.product && "chosen" },
+      h("tr", { "data-product": row.product, class: row === sought ? "chosen sought" : row.product === place.product && "chosen" },
         h("td", { class: "rank" }, h("span", { class: row.rank <= 3 && "medal place-" + row.rank }, number(row.rank))),
         compared && h("td", { class: "move" }, change(row)),
         h("td", { class: "name" },
@@ -113,4 +116,18 @@ export function pager(page, total) {
     h("label", {}, "Page ", field("page", { max: last, value: page }), ` of ${number(last)}`),
     h("label", {}, "Go to rank ", field("rank", { max: 1e9 })),
     step("next", "Next →", page + 1));
+}
+
+// slide redraws a table so that each row glides from where it was, and a new one fades in.
+export function slide(element, redraw) {
+  const rows = () => [...element.querySelectorAll("tr[data-product]")];
+  const tops = new Map(rows().map((row) => [row.dataset.product, row.getBoundingClientRect().top]));
+  redraw();
+  if (tops.size === 0 || matchMedia("(prefers-reduced-motion: reduce)").matches) return;
+  for (const row of rows()) {
+    const distance = tops.get(row.dataset.product) - row.getBoundingClientRect().top;
+    if (distance === 0) continue;
+    const from = Number.isNaN(distance) ? { opacity: 0 } : { transform: `translateY(${distance}px)` };
+    row.animate([from, {}], { duration: 400, easing: "ease-out" });
+  }
 }

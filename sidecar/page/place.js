@@ -4,7 +4,7 @@
 // A list's page is the one with the product row, or else with the rank, or else the numbered
 // one. So an address that names a row still leads to it when the ranks have changed.
 const paging = { row: "", rank: "", page: "1" };
-const defaults = { ranking: "", category: "", view: "list", over: "", filter: "", product: "", ...paging };
+const defaults = { ranking: "", category: "", view: "list", over: "", filter: "", live: "", product: "", ...paging };
 
 export function here() {
   const fragment = new URLSearchParams(location.hash.slice(1));

@@ -28,12 +28,13 @@ const setText = (id, text) => { if ($(id).textContent !== text) $(id).textConten
 
 // draw shows the state of things. shown is the status of the version on screen, and news a
 // sentence about a change of it.
-export function draw({ status, shown, unreachable, paused, news, showNewest }) {
+export function draw({ status, shown, unreachable, paused, news, live, showNewest }) {
   const about = shown ?? status;
   if (about?.version) {
     setText("shop", about.name);
-    setText("as-of", moment(about.as_of));
-    setText("age", age(status.age_seconds + (Date.parse(status.as_of) - Date.parse(about.as_of)) / 1000));
+    const instant = live && status.live;
+    setText("as-of", instant ? moment(status.live_as_of, { dateStyle: "medium", timeStyle: "medium" }) : moment(about.as_of));
+    setText("age", age(instant ? status.live_lag_seconds : status.age_seconds + (Date.parse(status.as_of) - Date.parse(about.as_of)) / 1000));
     setText("version", about.version);
     setText("about", about.tag
       ? [count(about.products, "product"), about.hidden > 0 && `${count(about.hidden, "product")} hidden`, rulesInWords(about.rules), about.notice].filter(Boolean).join(" · ")
@@ -41,12 +42,12 @@ export function draw({ status, shown, unreachable, paused, news, showNewest }) {
   }
   const behind = Boolean(shown) && shown.version !== status.version;
   const [fault, cause] = trouble(status, unreachable);
-  const label = fault ?? (paused ? "Paused" : behind ? "Held" : "Live");
+  const label = fault ?? (paused ? "Paused" : behind ? "Held" : "Following");
   setText("live", label);
-  $("live").className = label === "Live" ? "on" : "";
+  $("live").className = label === "Following" ? "on" : "";
 
   const offer = behind && !unreachable;
-  const text = [cause, news, offer && "Another ranking has arrived. "].filter(Boolean).join(" ");
+  const text = [cause, news, live && status && !status.live && "There are no live ranks, so these are the hourly ones.", offer && "Another ranking has arrived. "].filter(Boolean).join(" ");
   if ($("notice").dataset.text === text) return; // or a screen reader would repeat it
   $("notice").dataset.text = text;
   $("notice").hidden = !text;

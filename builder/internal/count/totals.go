@@ -235,7 +235,7 @@ func (m *merger) sort(added []byte) {
 	for c := (records.Cursor[[]byte]{Rest: added}); c.More(); {
 		var total hashedTotal
 		total.read(&c)
-		m.order = append(m.order, total.hash<<records.Bits>>32<<32|uint64(len(m.totals)))
+		m.order = append(m.order, uint64(orderInPart(total.hash))<<32|uint64(len(m.totals)))
 		m.totals = append(m.totals, total)
 	}
 	slices.Sort(m.order)

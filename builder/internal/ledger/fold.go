@@ -123,7 +123,7 @@ func (f *fold) both(events []count.Event, o *touched, use func(events []count.Ev
 // load reads the touched orders' old events, their groups and their neighbours.
 func (f *fold) load(ctx context.Context) error {
 	f.groups = make(map[string][]byte, len(f.orders))
-	if len(f.State.Segments) == 0 {
+	if len(f.State.Segments) == 0 && f.overlay == nil {
 		return nil
 	}
 	orders, err := f.find(ctx, orderRecords, slices.Collect(maps.Keys(f.index)))
@@ -269,6 +269,11 @@ func (f *fold) storeSegment(workers []foldWorker) {
 			name := g.name()
 			f.groups[name] = member{o.name, f.commit}.append(f.groups[name])
 		}
+	}
+	if f.overlay != nil {
+		maps.Copy(f.overlay.records[orderRecords], orders)
+		maps.Copy(f.overlay.records[groupRecords], f.groups)
+		return
 	}
 	f.setRecords(f.commit, orderRecords, orders)
 	f.setRecords(f.commit, groupRecords, f.groups)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/salesrank/salesrank/internal/clock"
 	"github.com/salesrank/salesrank/internal/score"
 )
 
@@ -31,7 +32,7 @@ func (l *Ledger) covers(rules score.Rules, asOf time.Time) error {
 func (l *Ledger) forget(ctx context.Context, rules score.Rules, asOf time.Time) error {
 	l.State.AsOf, l.State.Window = asOf.Unix(), max(l.State.Window, rules.Window)
 	// A mistyped --at, years ahead, must not empty the ledger.
-	present := min(asOf.Unix(), max(time.Now().Unix(), l.State.NewestTaken))
+	present := min(asOf.Unix(), max(clock.Now(ctx).Unix(), l.State.NewestTaken))
 	l.State.Kept = max(l.State.Kept, score.Hour(present)-2*24*int64(l.State.Window))
 	l.State.Positions.Forget(l.State.Kept * 3600)
 	for len(l.State.Segments) > 0 && l.State.Segments[0].Newest < l.State.Kept {

@@ -115,6 +115,7 @@ type Ledger struct {
 	trial    *disk.Scratch
 	buyerKey []byte
 	store    *store
+	overlay  *Overlay // which takes the place of commits, if there is one
 	released [][]byte // the keys of waiting rows that the next commit takes
 }
 

@@ -69,7 +69,9 @@ func (c *change) setRecords(commit int64, s recordKind, records map[string][]byt
 
 // find returns the newest record of each name that has one.
 func (l *Ledger) find(ctx context.Context, s recordKind, names []string) (map[string]record, error) {
-	if len(names) == 0 || len(l.State.Segments) == 0 {
+	if l.overlay != nil {
+		return l.overlay.find(ctx, s, names)
+	} else if len(names) == 0 || len(l.State.Segments) == 0 {
 		return nil, nil
 	}
 	wanted := newSieve(names)
@@ -99,7 +101,9 @@ func (l *Ledger) read(ctx context.Context, s recordKind, commits []int64, choose
 	found := make([]map[string][]byte, len(commits))
 	err := parallel.Each(ctx, runtime.GOMAXPROCS(0), len(commits), func(_, i int) error {
 		names, err := choose(commits[i])
-		if err == nil && len(names) > 0 {
+		if l.overlay != nil && commits[i] == l.overlay.commit() {
+			found[i] = l.overlay.getAll(s, names)
+		} else if err == nil && len(names) > 0 {
 			found[i], err = l.store.getAll(segmentKey(commits[i], s.records), names)
 		}
 		return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/salesrank/salesrank/builder/internal/database"
+	"github.com/salesrank/salesrank/internal/clock"
 )
 
 // Queries say what to ask a database for.
@@ -28,7 +29,7 @@ type databaseSource struct {
 // again, and count once by the rules.
 func (s databaseSource) Read(ctx context.Context, f *Feed) error {
 	key := fmt.Sprintf("%s %x", database.Name(s.address), xxhash.Sum64String(strings.Join(s.SQL, "\x00")))
-	newest, now := f.Positions.Since[key], time.Now().Unix()
+	newest, now := f.Positions.Since[key], clock.Now(ctx).Unix()
 	since := time.Unix(max(newest-int64(s.Overlap.Seconds()), 0), 0).In(cmp.Or(f.Reader.options.Zone, time.UTC))
 	files, remove, err := database.Query(ctx, s.address, s.SQL, since)
 	if err != nil {

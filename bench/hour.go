@@ -1,0 +1,92 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// An hourlyShop is a ledger and the files that it is run with.
+type hourlyShop struct{ ledger, orders, catalog, categories string }
+
+func (s hourlyShop) rank(b *bench, program string, hour int, flags ...string) *exec.Cmd {
+	return b.command(program, append([]string{"rank", s.orders, "--state", s.ledger, "--catalog", s.catalog, "--categories", s.categories,
+		"--at", hourTime(hour).Format(time.RFC3339)}, flags...)...)
+}
+
+// hourlyShop returns a copy in dir of the ledger that a program makes of the month before
+// hour 0, and a folder for the orders that follow. The ledger is kept under a name.
+func (b *bench) hourlyShop(program, name, dir string) (s hourlyShop, err error) {
+	counts, err := b.input("counts.parquet")
+	s.catalog, _ = b.input("catalog.csv")
+	s.categories, _ = b.input("categories.csv")
+	kept := filepath.Join(filepath.Dir(counts), name)
+	if _, missing := os.Stat(kept); err == nil && missing != nil {
+		s.ledger, s.orders = filepath.Join(dir, "seed"), counts
+		if _, _, err = timeCommand(s.rank(b, program, 0, "--out", filepath.Join(dir, "seed.rank"))); err == nil {
+			err = errors.Join(os.Remove(filepath.Join(dir, "seed.rank")), os.Rename(s.ledger, kept))
+		}
+	}
+	s.ledger, s.orders = filepath.Join(dir, "ledger"), filepath.Join(dir, "orders")
+	if err = cmp.Or(err, os.CopyFS(s.ledger, os.DirFS(kept)), os.Mkdir(s.orders, 0o755)); err == nil {
+		syncDisks() // or the first run would wait for the copy to be written
+	}
+	return s, err
+}
+
+func (b *bench) hour() error {
+	program, err := b.program()
+	if err != nil {
+		return err
+	}
+	table("The hourly run with a ledger, to a finished file", "program", "as of", "run", "of a core", "peak memory", "`patch make`", "`patch apply`")
+	versions, err := b.runHours("this", program, "ledger")
+	if err != nil || b.baseline == "" {
+		return err
+	}
+	theirs, err := b.runHours("the baseline", b.baseline, "ledger-of-"+filepath.Base(b.baseline))
+	if err == nil && !slices.Equal(versions, theirs) {
+		err = fmt.Errorf("this program made %v, and the baseline %v", versions, theirs)
+	}
+	return err
+}
+
+// runHours runs 00:00 and 01:00 UTC, and returns their versions.
+func (b *bench) runHours(title, program, ledger string) (versions []string, err error) {
+	dir, err := os.MkdirTemp(b.scratch, "")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	s, err := b.hourlyShop(program, ledger, dir)
+	previous, inputErr := b.input(hourName(0))
+	if err := cmp.Or(err, inputErr); err != nil {
+		return nil, err
+	}
+	for hour := 1; hour <= 2; hour++ {
+		name, out, patch := fmt.Sprintf("orders%d.csv", hour-1), filepath.Join(dir, hourName(hour)), filepath.Join(dir, "patch")
+		orders, err := b.input(name)
+		if err := cmp.Or(err, os.Link(orders, filepath.Join(s.orders, name)), readThrough(s.catalog), readThrough(previous)); err != nil {
+			return nil, err
+		}
+		var version strings.Builder
+		run := s.rank(b, program, hour, "--previous", previous, "--out", out)
+		run.Stdout = &version
+		took, memory, err := timeCommand(run)
+		made, _, makeErr := timeCommand(b.command(program, "patch", "make", previous, out, "--out", patch))
+		applied, _, applyErr := timeCommand(b.command(program, "patch", "apply", previous, patch, "--out", patch+".rank"))
+		if err := cmp.Or(err, makeErr, applyErr, os.Remove(patch+".rank")); err != nil {
+			return nil, err
+		}
+		cpu := run.ProcessState.UserTime() + run.ProcessState.SystemTime()
+		row(title, hourTime(hour).Format("15:04 UTC"), elapsed(took), elapsed(cpu), megabytes(memory), elapsed(made), elapsed(applied))
+		versions, previous = append(versions, version.String()), out
+	}
+	return versions, nil
+}

@@ -1,0 +1,181 @@
+package rankfile
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/salesrank/salesrank/internal/memory"
+)
+
+// Live is a ranking at one instant after an hourly version, its base: that version with the
+// products that have moved since. It never changes, and takes no lock.
+//
+// Its methods are those of [File]. Previous ranks are the base's ranks, and categories that
+// the base lacks have the list numbers after the base's.
+type Live struct {
+	base       *File
+	scored     *File // base, with the live divisor
+	asOf       time.Time
+	byUnits    bool
+	generation uint32
+
+	lists      []liveList
+	table      *moverTable
+	added      []addedCategory
+	addedLists map[string]int
+}
+
+type addedCategory struct {
+	Category
+	up uint32 // as in node
+}
+
+// AsOf returns the time of the last increment.
+func (l *Live) AsOf() time.Time { return l.asOf }
+
+// Len returns the number of ranked products.
+func (l *Live) Len() int { return int(l.lists[l.base.overall].size) }
+
+// Lists returns the number of lists.
+func (l *Live) Lists() int { return len(l.lists) }
+
+// List returns a category's list number.
+func (l *Live) List(category string) (list int, ok bool) {
+	if list, ok = l.base.List(category); !ok {
+		list, ok = l.addedLists[category]
+	}
+	return list, ok
+}
+
+// Category describes a list, whose number must be below [Live.Lists].
+func (l *Live) Category(list int) (c Category) {
+	if n := list - len(l.base.categories); n >= 0 {
+		c = l.added[n].Category
+	} else {
+		c = l.base.categories[list]
+	}
+	c.Size = int(l.lists[list].size)
+	return c
+}
+
+// AppendBadges is as [File.AppendBadges].
+func (l *Live) AppendBadges(dst []Badge, product string) ([]Badge, error) {
+	var room [usualPlaces]Place
+	places, err := l.AppendPlaces(room[:0], product)
+	if len(places) == 0 {
+		return dst, err
+	}
+	sortForBadges(places, l.base.overall)
+	all := slices.Grow(dst, len(places))[:len(dst)+len(places)]
+	badges, nodes, text := all[len(dst):], l.base.nodes, memory.TextOf(l.base.text)
+	for i, p := range places {
+		b := &badges[i]
+		if int(p.List) < len(nodes) {
+			n := &nodes[p.List]
+			b.Category, b.Name, b.Path = text.Slice(n.id, n.name), text.Slice(n.name, n.path), text.Slice(n.path, n.end)
+		} else {
+			c := &l.added[int(p.List)-len(nodes)]
+			b.Category, b.Name, b.Path = c.ID, c.Name, c.Path
+		}
+		b.Rank, b.Of, b.Previous = int(p.Rank), int(l.lists[p.List].size), int(p.Previous)
+	}
+	if len(l.added) > 0 { // whose numbers are not in the order of their ids
+		slices.SortFunc(badges[1:], func(a, b Badge) int { return cmp.Or(a.Rank-b.Rank, strings.Compare(a.Category, b.Category)) })
+	}
+	return all, nil
+}
+
+// BatchBadges is as [File.BatchBadges].
+func (l *Live) BatchBadges(dst [][]Badge, products []string) (err error) {
+	const ahead = 8
+	l.base.Prefetch(products[:min(ahead, len(products))]...)
+	for i := 0; i < len(products) && err == nil; i++ {
+		if i+ahead < len(products) {
+			l.base.Prefetch(products[i+ahead])
+		}
+		dst[i], err = l.AppendBadges(dst[i][:0], products[i])
+	}
+	return err
+}
+
+// AppendPlaces appends a product's places to dst, in no stated order. A variant has its parent's.
+func (l *Live) AppendPlaces(dst []Place, product string) ([]Place, error) {
+	h := hash(product)
+	body, err := l.base.findHashed(product, h)
+	var m *mover
+	if body.end == 0 && err == nil {
+		if _, m = l.table.bucket(h).search(h, func(m *mover) bool { return m.id() == product }); m == nil {
+			h, body, m, err = l.findParent(product)
+		}
+	}
+	if body.end != 0 {
+		places, _, err := l.base.appendPlaces(dst, body)
+		if err != nil {
+			return dst, err
+		}
+		previous, err := l.shift(places[len(dst):])
+		if err != nil {
+			return dst, err
+		} else if previous == 0 {
+			return places, nil
+		} else if _, m = l.table.bucket(h).search(h, func(m *mover) bool { return m.previous == previous }); m == nil {
+			return dst, errRecord
+		}
+	}
+	if m == nil {
+		return dst, err
+	}
+	for _, s := range m.spots {
+		dst = append(dst, Place{s.list, l.lists[s.list].moved(s.anchor, m), s.previous})
+	}
+	return dst, nil
+}
+
+// shift turns a product's places in the base into its live ones. If the product has moved,
+// it returns its overall rank in the base instead.
+func (l *Live) shift(places []Place) (moved uint32, err error) {
+	for _, p := range places { // so that the cache misses of all its lists overlap
+		if p.Rank > l.base.nodes[p.List].size {
+			return 0, errRecord
+		} else if chunks := l.lists[p.List].chunks; chunks != nil {
+			if taken := chunks[(p.Rank-1)>>chunkBits].taken; len(taken) > 0 {
+				memory.Fetch(&taken[len(taken)/2])
+			}
+		}
+	}
+	for i, p := range places {
+		rank, stayed := l.lists[p.List].stayed(p.Rank - 1)
+		if !stayed && i == 0 {
+			return l.base.overallRank(places), nil
+		} else if !stayed { // a mover is taken out of all its lists
+			return 0, errRecord
+		}
+		places[i] = Place{p.List, rank, p.Rank}
+	}
+	return 0, nil
+}
+
+// findParent returns the hash of a variant's parent, and its record in the base or else its mover.
+func (l *Live) findParent(variant string) (parent uint64, body span, m *mover, err error) {
+	parent, ok, err := l.base.ParentHash(variant)
+	if !ok {
+		return 0, span{}, nil, err
+	}
+	if _, body, err = l.base.findByHash(parent); body.end == 0 {
+		_, m = l.table.bucket(parent).search(parent, func(m *mover) bool { return m.previous == 0 })
+	}
+	return parent, body, m, err
+}
+
+// Parent is as [File.Parent]. It also names a parent that has lost its rank since the base.
+func (l *Live) Parent(id string) (string, error) {
+	_, _, m, err := l.findParent(id)
+	if err != nil {
+		return "", err
+	} else if m != nil {
+		return m.id(), nil
+	}
+	return l.base.Parent(id)
+}
