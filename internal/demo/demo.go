@@ -58,10 +58,10 @@ type Shop struct {
 	opened    time.Time
 	hours     int // since then
 
-	now       atomic.Int64  // the shop's clock, in seconds
-	published chan struct{} // gets each hour
-	running   sync.WaitGroup
-	stop      func() // nil until the first hour has passed
+	now          atomic.Int64  // the shop's clock, in seconds
+	published    chan struct{} // gets each hour
+	running      sync.WaitGroup
+	stop, follow func() // nil until the first hour has passed
 }
 
 // Open makes a shop in dir, an empty directory, with thirty days of sales up to
@@ -116,13 +116,14 @@ func (s *Shop) PassHour(ctx context.Context, lasts time.Duration) (*client.Snaps
 	case <-time.After(time.Minute):
 		return nil, errors.New("the hour was not published; the log above says why")
 	}
+	s.follow()
 	if err := errors.Join(s.Follower.Sync(ctx), s.Client.Refresh()); err != nil {
 		return nil, err
 	}
 	return s.Client.Snapshot()
 }
 
-// start runs the publisher on the shop's clock, and the follower.
+// start runs the publisher on the shop's clock. The follower waits for its first version.
 func (s *Shop) start(ctx context.Context) {
 	ctx, s.stop = context.WithCancel(clock.With(ctx, func() time.Time { return time.Unix(s.now.Load(), 0) }))
 	job := publisher.Job{
@@ -131,7 +132,7 @@ func (s *Shop) start(ctx context.Context) {
 		Published: func(publisher.Result) { s.published <- struct{}{} },
 	}
 	s.running.Go(func() { _ = s.publisher.Live(ctx, job, 0, liveEvery) }) // it refuses only a job that is wrong in itself
-	s.running.Go(func() { s.Follower.Run(ctx) })
+	s.follow = sync.OnceFunc(func() { s.running.Go(func() { s.Follower.Run(ctx) }) })
 }
 
 // takeOrders appends an hour's orders to its log, a few minutes' at a time.
