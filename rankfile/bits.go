@@ -3,6 +3,7 @@ package rankfile
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 )
 
 var le = binary.LittleEndian
@@ -44,6 +45,17 @@ func (w *bitWriter) put(v, width uint64) {
 	}
 }
 
+// putAll is put for each of the values less least, of which only the low bits count.
+// The width is at most maxWidth.
+func putAll[T uint32 | uint64](w *bitWriter, values []T, least T, width uint64) {
+	room := withRoom(w.buf, len(values)*int(width)/8+8)
+	p, mask := packer{uint64(len(w.buf)), w.pending, w.used}.put(room, 0, 0), uint64(1)<<(width&63)-1
+	for _, v := range values {
+		p = p.put(room, uint64(v-least)&mask, width)
+	}
+	w.buf, w.pending, w.used = room[:p.at], p.pending, p.used
+}
+
 // pad completes the last byte and returns all that was written.
 func (w *bitWriter) pad() []byte {
 	end := len(w.buf) + int(bytesFor(w.used))
@@ -57,6 +69,38 @@ func (w *bitWriter) drain() []byte {
 	b := w.pad()
 	w.buf = b[:0]
 	return b
+}
+
+// A packer is a bitWriter for inner loops. It has no branch, and since it is passed by
+// value it stays in registers.
+type packer struct {
+	at      uint64 // the byte that is being filled
+	pending uint64
+	used    uint64 // bits of pending
+}
+
+// withRoom returns b extended so that a packer can add n bytes to it.
+func withRoom(b []byte, n int) []byte { return slices.Grow(b, n+16)[:len(b)+n+16] }
+
+// put writes a field of at most maxWidth bits.
+func (p packer) put(room []byte, v, width uint64) packer {
+	pending, used := p.pending|v<<(p.used&63), p.used+width
+	le.PutUint64(room[p.at:p.at+8:p.at+8], pending)
+	return packer{p.at + used>>3, pending >> (used & 56), used & 7}
+}
+
+// end returns the offset after the last byte that was written to.
+func (p packer) end() uint64 { return p.at + bytesFor(p.used) }
+
+// below returns how many of the ascending numbers are less than limit. It has no branch
+// that depends on them, so the cache misses of several searches overlap.
+func below[T uint16 | uint32](numbers []T, limit uint32) uint32 {
+	var first uint32
+	for n := uint32(len(numbers)); n > 0; n >>= 1 {
+		less := (int64(numbers[first+n>>1]) - int64(limit)) >> 63
+		first += (n - n>>1) & uint32(less)
+	}
+	return first
 }
 
 // decoder reads byte-aligned fields. After a field that is cut off or out of

@@ -56,55 +56,82 @@ var errColumn = corrupt("the sales figures are malformed")
 
 func (c column) entry(position uint64) uint64 { return c.end + position/blockValues*blockEntrySize }
 
+// block returns the least value of a position's block, the bit at which it starts, and the width of its values.
+func (c column) block(data []byte, position uint64) (least, start, width uint64) {
+	entry := data[c.entry(position):][:blockEntrySize]
+	where := le.Uint64(entry[8:])
+	return le.Uint64(entry), (c.start + where>>8) * 8, where & 0xff
+}
+
 func (c column) at(data []byte, position uint64) (uint64, error) {
 	if c.end == 0 {
 		return 0, nil
 	}
-	entry := data[c.entry(position):][:blockEntrySize]
-	least, block := le.Uint64(entry), le.Uint64(entry[8:])
-	width := block & 0xff
-	at := (c.start+block>>8)*8 + position%blockValues*width
+	least, start, width := c.block(data, position)
+	at := start + position%blockValues*width
 	if width > maxWidth || at+width > c.end*8 {
 		return 0, errColumn
 	}
 	return least + bitsAt(data, at, width), nil
 }
 
+// gather sets each of dst to the value at a position, or to 0 for noPosition. It is
+// fastest where the positions are close together.
+func (c column) gather(f *File, dst []uint64, positions []uint32) error {
+	raw, dst := f.raw, dst[:len(positions)]
+	var first, count uint32 // the positions of the block at hand
+	var least, start, width uint64
+	for i, position := range positions {
+		if position-first >= count {
+			if position == noPosition || c.end == 0 {
+				dst[i] = 0
+				continue
+			} else if uint64(position) >= f.products {
+				return errColumn
+			}
+			first = position - position%blockValues
+			count = min(blockValues, uint32(f.products)-first)
+			if least, start, width = c.block(f.data, uint64(position)); width > maxWidth || start+uint64(count)*width > c.end*8 {
+				return errColumn
+			}
+		}
+		dst[i] = least + raw.Bits(start+uint64(position-first)*width)&(1<<(width&63)-1)
+	}
+	return nil
+}
+
 // columnWriter writes values whose differences fit maxWidth.
 type columnWriter struct {
 	out     *frameWriter
-	block   []uint64
 	packed  bitWriter
 	entries []byte
 }
+
+// runValues is how many values of a column are worked on at a time.
+const runValues = 8 * blockValues
 
 func newColumnWriter(out *frameWriter, values uint64) *columnWriter {
 	return &columnWriter{out: out, entries: make([]byte, 0, entriesSize(values))}
 }
 
-func (w *columnWriter) add(value uint64) {
-	if w.block = append(w.block, value); len(w.block) == blockValues {
-		w.endBlock()
-	}
-}
-
-func (w *columnWriter) endBlock() {
-	least := slices.Min(w.block)
-	width := widthOf(slices.Max(w.block) - least)
-	w.entries = le.AppendUint64(le.AppendUint64(w.entries, least), w.out.size<<8|width)
-	for _, value := range w.block {
-		w.packed.put(value-least, width)
+// add takes whole blocks, except at the end of the column.
+func (w *columnWriter) add(values []uint64) {
+	for block := range slices.Chunk(values, blockValues) {
+		least, most := block[0], block[0]
+		for _, value := range block {
+			least, most = min(least, value), max(most, value)
+		}
+		width := widthOf(most - least)
+		w.entries = le.AppendUint64(le.AppendUint64(w.entries, least), (w.out.size+uint64(len(w.packed.buf)))<<8|width)
+		if width > 0 {
+			putAll(&w.packed, block, least, width)
+			w.packed.pad()
+		}
 	}
 	w.out.write(w.packed.drain())
-	w.block = w.block[:0]
 }
 
-func (w *columnWriter) finish(tag string) {
-	if len(w.block) > 0 {
-		w.endBlock()
-	}
-	w.out.section(tag, w.entries)
-}
+func (w *columnWriter) finish(tag string) { w.out.section(tag, w.entries) }
 
 // Key returns the key of the product at a position, or 0 if it has none. A row's score
 // is that over the divisor, rounded.

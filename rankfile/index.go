@@ -204,6 +204,18 @@ func (f *File) read(p *Product, s *shard, within span) (uint64, error) {
 	return body.end, nil
 }
 
+// skipZeros returns where a shard's next record starts, or at least the shard's end.
+func (f *File) skipZeros(s *shard, at uint64) uint64 {
+	for ; at < s.records.end; at += 8 {
+		if word := f.raw.Word(at); word&0xff != 0 {
+			break
+		} else if word != 0 {
+			return at + uint64(bits.TrailingZeros64(word)/8)
+		}
+	}
+	return at
+}
+
 // scanner reads the records in order.
 type scanner struct {
 	file  *File
@@ -216,11 +228,9 @@ func (sc *scanner) next(p *Product) bool {
 	f := sc.file
 	for ; sc.shard < len(f.shards) && sc.err == nil; sc.shard++ {
 		s := &f.shards[sc.shard]
-		for at := max(sc.at, s.records.start); at < s.records.end; at++ {
-			if f.data[at] != 0 {
-				sc.at, sc.err = f.read(p, s, span{at, s.records.end})
-				return sc.err == nil
-			}
+		if at := f.skipZeros(s, max(sc.at, s.records.start)); at < s.records.end {
+			sc.at, sc.err = f.read(p, s, span{at, s.records.end})
+			return sc.err == nil
 		}
 	}
 	return false

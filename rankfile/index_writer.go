@@ -4,32 +4,28 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/salesrank/salesrank/internal/memory"
 )
 
-// indexWriter writes the records, the shard table and the positions. It holds
-// one shard at a time, and four bytes for each product.
+// indexWriter writes the records, the shard table and the positions. It holds one shard at a time.
 type indexWriter struct {
-	out          *frameWriter
-	layout       layout
-	chainer      *chainer
-	withPrevious bool
-	record       []byte
+	out     *frameWriter
+	layout  layout
+	offsets offsetKeeper
 
-	shard    uint64
-	staged   []staged
-	text     []byte // each staged record's id and body
-	last     sortKey
-	products uint64
+	shard     uint64
+	staged    []staged
+	text      []byte // each staged record's id and body
+	last      sortKey
+	products  uint64
+	positions uint32 // that there are so far
 
-	overruns []uint64
-	area     []byte
-	table    []byte // of shards
-
-	offsetLow  []uint32 // by position
-	offsetHigh []uint16 // nil while the records are under 4 GiB
+	starts []uint64 // of the shard's buckets
+	area   []byte
+	table  []byte // of shards
 }
 
 type staged struct {
@@ -37,28 +33,19 @@ type staged struct {
 	position uint32
 	idSize   uint32
 	size     uint32 // of id and body
+	page     uint32 // for pagedOffsets
 }
 
-func newIndexWriter(out *frameWriter, t *tree, l layout, h Header) *indexWriter {
-	return &indexWriter{
-		out: out, layout: l, chainer: newChainer(t), withPrevious: h.Previous != "",
-		offsetLow: memory.Scattered[uint32](int(t.ranked())),
-	}
+// An offsetKeeper remembers where the records went, until the positions are written.
+type offsetKeeper interface {
+	// keep takes records whose hashes have been replaced by their offsets from start.
+	keep(records []staged, start uint64)
+	// runs yields all the offsets, by position.
+	runs() iter.Seq[[]uint64]
 }
 
-// add takes a product whose ranks are within their lists.
-func (w *indexWriter) add(p *Product) error {
-	if err := w.chainer.split(p.Places); err != nil {
-		return err
-	}
-	return w.addChained(p, keyOf(p.ID))
-}
-
-// addChained is add for the product whose places the chainer holds.
-func (w *indexWriter) addChained(p *Product, key sortKey) error {
-	w.record = w.chainer.appendRecord(w.record[:0], p, w.withPrevious)
-	_, err := w.addRecord(key, w.record, w.chainer.overallRank(p.Places)-1)
-	return err
+func newIndexWriter(out *frameWriter, t *tree, l layout, offsets offsetKeeper) *indexWriter {
+	return &indexWriter{out: out, layout: l, offsets: offsets, positions: uint32(t.ranked())}
 }
 
 // addRecord takes a product's id and body, and returns its position. One that
@@ -68,19 +55,23 @@ func (w *indexWriter) addRecord(key sortKey, record []byte, position uint32) (ui
 		return 0, errors.New("it is empty, repeated or out of order")
 	}
 	if position == noPosition {
-		if position = uint32(len(w.offsetLow)); position == MaxProducts {
+		if position = w.positions; position == MaxProducts {
 			return 0, fmt.Errorf("there are more than %d products, which is the limit", MaxProducts)
 		}
-		w.offsetLow = append(w.offsetLow, 0)
+		w.positions++
 	}
-	for w.shard < w.layout.shardOf(key.hash) {
+	w.reach(key.hash)
+	w.text = append(w.text, record...)
+	w.staged = append(w.staged, staged{key.hash, position, uint32(len(key.id)), uint32(len(record)), noPage})
+	w.last = sortKey{key.hash, w.text[len(w.text)-len(record):][:len(key.id)]}
+	return position, nil
+}
+
+// reach ends the shards before a hash's.
+func (w *indexWriter) reach(hash uint64) {
+	for w.shard < w.layout.shardOf(hash) {
 		w.endShard()
 	}
-	w.text = append(w.text, record...)
-	w.staged = append(w.staged, staged{key.hash, position, uint32(len(key.id)), uint32(len(record))})
-	w.last = sortKey{key.hash, w.text[len(w.text)-len(record):][:len(key.id)]}
-	w.products++
-	return position, nil
 }
 
 // shape chooses the staged shard's id size, buckets and stride.
@@ -92,10 +83,9 @@ func (w *indexWriter) shape() shard {
 	if slices.ContainsFunc(w.staged, func(r staged) bool { return uint64(r.idSize) != s.idSize }) {
 		s.idSize = 0
 	}
-	size := uint64(len(w.text))
-	var prefix [2 * binary.MaxVarintLen32]byte
-	for _, r := range w.staged {
-		size += uint64(len(r.appendPrefix(prefix[:0], &s)))
+	var size uint64
+	for i := range w.staged {
+		size += w.staged[i].wholeSize(s.idSize)
 	}
 	room := size * 100 / w.layout.fill
 	s.stride = max(min(room*w.layout.perBucket/100/uint64(len(w.staged)), room), 1)
@@ -103,57 +93,67 @@ func (w *indexWriter) shape() shard {
 	return s
 }
 
-func (r staged) appendPrefix(b []byte, s *shard) []byte {
-	if s.idSize != 0 {
-		return binary.AppendUvarint(b, uint64(r.size))
+// innerSize returns the size that a record states, in a shard whose ids have a size or 0.
+func (r *staged) innerSize(idSize uint64) uint64 {
+	if idSize == 0 {
+		return uint64(r.size) + varintSize(uint64(r.idSize))
 	}
-	idSizeBytes := (widthOf(uint64(r.idSize)) + 6) / 7
-	return binary.AppendUvarint(binary.AppendUvarint(b, uint64(r.size)+idSizeBytes), uint64(r.idSize))
+	return uint64(r.size)
 }
 
-// endShard lays out the staged records and writes them.
-func (w *indexWriter) endShard() {
-	s := w.shape()
-	area, overruns, text := w.area[:0], w.overruns[:0], w.text
-	// reach starts every bucket up to the given one.
-	reach := func(bucket uint64) {
-		for next := uint64(len(overruns)); next <= bucket; next++ {
-			home := next * s.stride
-			if gap := int(home) - len(area); gap > 0 {
-				area = append(area, make([]byte, gap)...)
-			}
-			overruns = append(overruns, uint64(len(area))-home)
-		}
+func (r *staged) wholeSize(idSize uint64) uint64 {
+	size := r.innerSize(idSize)
+	return varintSize(size) + size
+}
+
+func varintSize(v uint64) uint64 {
+	if v < 0x80 {
+		return 1
 	}
+	return (widthOf(v) + 6) / 7
+}
+
+// endShard lays out the staged records and writes them. It adds up each bucket's size
+// first, since a loop over a bucket's few records would be mispredicted each time.
+func (w *indexWriter) endShard() {
+	s, l := w.shape(), w.layout
+	starts := append(w.starts[:0], make([]uint64, s.buckets+1)...)
 	for i := range w.staged {
 		r := &w.staged[i]
-		reach(w.layout.bucketOf(r.hash, s.buckets))
-		r.hash = uint64(len(area)) // from here on, its offset
-		area, text = append(r.appendPrefix(area, &s), text[:r.size]...), text[r.size:]
+		r.hash = l.bucketOf(r.hash, s.buckets) // from here on, its bucket
+		starts[r.hash] += r.wholeSize(s.idSize)
 	}
-	reach(s.buckets)
-
-	s.width = widthOf(slices.Max(overruns))
-	table := bitWriter{buf: w.text[:0]}
-	for _, overrun := range overruns {
-		table.put(overrun, s.width)
+	var end, worst uint64
+	for bucket, size := range starts {
+		home := uint64(bucket) * s.stride
+		start := max(end, home)
+		starts[bucket], end, worst = start-home, start+size, max(worst, start-home)
 	}
+	s.width = widthOf(worst)
+	table := bitWriter{buf: w.area[:0]}
+	putAll(&table, starts, 0, s.width)
 	w.out.write(table.pad())
-	for _, r := range w.staged {
-		w.setOffset(r.position, w.out.size+r.hash)
-	}
-	w.out.write(area)
-	w.table = appendNumbers(w.table, s.buckets, s.stride, s.width, s.idSize, uint64(len(area)))
-	w.area, w.overruns, w.staged, w.text = area, overruns, w.staged[:0], w.text[:0]
-	w.shard++
-}
 
-func (w *indexWriter) setOffset(position uint32, offset uint64) {
-	w.offsetLow[position] = uint32(offset)
-	if high := uint16(offset >> 32); high > 0 {
-		w.offsetHigh = append(w.offsetHigh, make([]uint16, len(w.offsetLow)-len(w.offsetHigh))...)
-		w.offsetHigh[position] = high
+	area, text := append(table.buf[:0], make([]byte, end)...), w.text
+	for i := range w.staged {
+		r := &w.staged[i]
+		bucket := r.hash
+		home := bucket * s.stride
+		at := home + starts[bucket]
+		r.hash = at // and from here on, its offset
+		at += uint64(binary.PutUvarint(area[at:], r.innerSize(s.idSize)))
+		if s.idSize == 0 {
+			at += uint64(binary.PutUvarint(area[at:], uint64(r.idSize)))
+		}
+		copy(area[at:], text[:r.size])
+		starts[bucket], text = at+uint64(r.size)-home, text[r.size:]
 	}
+	w.offsets.keep(w.staged, w.out.size)
+	w.out.write(area)
+	w.table = appendNumbers(w.table, s.buckets, s.stride, s.width, s.idSize, end)
+	w.products += uint64(len(w.staged))
+	w.area, w.starts, w.staged, w.text = area, starts, w.staged[:0], w.text[:0]
+	w.shard++
 }
 
 // finish writes the last shards, the shard table and the positions.
@@ -165,16 +165,52 @@ func (w *indexWriter) finish() {
 	w.out.endSection(tagRecords)
 	w.out.section(tagShards, append(appendNumbers(w.layout.append(nil), w.products), w.table...))
 
-	offsets := bitWriter{buf: w.area[:0]}
-	for position, low := range w.offsetLow {
-		offset := uint64(low)
-		if position < len(w.offsetHigh) {
-			offset |= uint64(w.offsetHigh[position]) << 32
+	packed := bitWriter{buf: w.area[:0]}
+	for offsets := range w.offsets.runs() {
+		putAll(&packed, offsets, 0, width)
+		w.out.write(packed.buf)
+		packed.buf = packed.buf[:0]
+	}
+	w.out.section(tagPositions, packed.pad())
+}
+
+// offsetTable is the plain offsetKeeper. It takes four bytes for each product.
+type offsetTable struct {
+	low  []uint32 // by position
+	high []uint16 // nil while the records are under 4 GiB
+}
+
+func newOffsetTable(ranked uint64) *offsetTable {
+	return &offsetTable{low: memory.Scattered[uint32](int(ranked))}
+}
+
+func (t *offsetTable) keep(records []staged, start uint64) {
+	for i := range records {
+		position, offset := records[i].position, start+records[i].hash
+		if int(position) == len(t.low) { // it has no overall rank
+			t.low = append(t.low, 0)
 		}
-		offsets.put(offset, width)
-		if position%(1<<14) == 1<<14-1 { // a multiple of 8, so nothing is padded
-			w.out.write(offsets.drain())
+		t.low[position] = uint32(offset)
+		if high := uint16(offset >> 32); high > 0 {
+			t.high = append(t.high, make([]uint16, len(t.low)-len(t.high))...)
+			t.high[position] = high
 		}
 	}
-	w.out.section(tagPositions, offsets.pad())
+}
+
+func (t *offsetTable) runs() iter.Seq[[]uint64] {
+	return func(yield func([]uint64) bool) {
+		offsets := make([]uint64, runValues)
+		for first := 0; first < len(t.low); first += runValues {
+			run := offsets[:min(runValues, len(t.low)-first)]
+			for i := range run {
+				if run[i] = uint64(t.low[first+i]); first+i < len(t.high) {
+					run[i] |= uint64(t.high[first+i]) << 32
+				}
+			}
+			if !yield(run) {
+				return
+			}
+		}
+	}
 }

@@ -95,31 +95,36 @@ func (f *File) readRising(dst []uint32, list uint32, index uint64) error {
 	if len(dst) == 0 {
 		return nil
 	}
-	data, start, r := f.data, f.lists[list], risingShape(f.size(list), f.products)
-	// word holds the unread set bits among the maxWidth high bits from base on.
-	base := bitsAt(data, (start+r.samples)*8+index/sampleEvery*r.sampleWidth, r.sampleWidth) - maxWidth
-	var word uint64
-	for skip := index % sampleEvery; len(dst) > 0; {
-		if base += maxWidth; base >= r.highBits {
+	raw, start, r := f.raw, f.lists[list], risingShape(f.size(list), f.products)
+	// First the high parts. A word holds the unread set bits among the maxWidth high bits from base on.
+	base := bitsAt(f.data, (start+r.samples)*8+index/sampleEvery*r.sampleWidth, r.sampleWidth)
+	for n, skip := 0, index%sampleEvery; n < len(dst); base += maxWidth {
+		if base >= r.highBits {
 			return errList
 		}
-		word = bitsAt(data, (start+r.high)*8+base, maxWidth)
-		if ones := uint64(bits.OnesCount64(word)); ones <= skip {
-			skip -= ones
-			continue
-		}
-		for ; skip > 0; skip-- {
-			word &= word - 1
-		}
-		for ; word != 0 && len(dst) > 0; word &= word - 1 {
-			high := base + uint64(bits.TrailingZeros64(word)) - index
-			position := high<<(r.lowWidth&63) | bitsAt(data, start*8+index*r.lowWidth, r.lowWidth)
-			if position >= f.products {
-				return errList
+		word := raw.Bits((start+r.high)*8+base) & (1<<maxWidth - 1)
+		if skip > 0 {
+			if ones := uint64(bits.OnesCount64(word)); ones <= skip {
+				skip -= ones
+				continue
 			}
-			dst[0], dst = uint32(position), dst[1:]
-			index++
+			for ; skip > 0; skip-- {
+				word &= word - 1
+			}
 		}
+		for high := uint32(base - index); word != 0 && n < len(dst); word &= word - 1 {
+			dst[n] = high + uint32(bits.TrailingZeros64(word)-n)
+			n++
+		}
+	}
+	at, width, products := start*8+index*r.lowWidth, r.lowWidth, f.products
+	scale := uint64(1) << width
+	for i, high := range dst {
+		position := uint64(high)*scale | raw.Bits(at)&(scale-1)
+		if position >= products {
+			return errList
+		}
+		dst[i], at = uint32(position), at+width
 	}
 	return nil
 }
@@ -143,26 +148,52 @@ type risingWriter struct {
 	low, sampled bitWriter
 	ones         []byte
 	index        uint64
+	products     uint64
 }
 
 func (w *risingWriter) start(members, products uint64) {
-	w.rising, w.index = risingShape(members, products), 0
-	w.ones = append(w.ones[:0], make([]byte, bytesFor(w.highBits))...)
+	w.rising, w.index, w.products = risingShape(members, products), 0, products
+	w.ones = append(w.ones[:0], make([]byte, bytesFor(w.highBits)+8)...)
 }
 
-// add takes the next position, which is below products, for at most members.
-func (w *risingWriter) add(position uint32) {
-	bit := uint64(position)>>(w.lowWidth&63) + w.index
-	w.ones[bit>>3] |= 1 << (bit & 7)
-	w.low.put(uint64(position)&(1<<(w.lowWidth&63)-1), w.lowWidth)
-	if w.index%sampleEvery == 0 {
-		w.sampled.put(bit, w.sampleWidth)
+// add takes the next positions, each plus excess, up to the list's members in all.
+// It reports whether they were below products.
+func (w *risingWriter) add(positions []uint32, excess uint32) bool {
+	ones, width, index, products := w.ones, w.lowWidth&63, w.index, w.products
+	// The word at hand is kept in a register, since reading it back would take longer than all the rest.
+	at, word := uint64(0), le.Uint64(ones)
+	if len(positions) > 0 && uint64(positions[0]-excess) < products {
+		at = (uint64(positions[0]-excess)>>width + index) / 64 * 8
+		word = le.Uint64(ones[at:])
 	}
-	w.index++
+	for i, position := range positions {
+		if uint64(position-excess) >= products {
+			return false
+		}
+		bit := uint64(position-excess)>>width + index + uint64(i)
+		if bit/64*8 != at {
+			word = 0
+		}
+		at, word = bit/64*8, word|1<<(bit%64)
+		le.PutUint64(ones[at:at+8:at+8], word)
+	}
+	for i := -index % sampleEvery; i < uint64(len(positions)); i += sampleEvery {
+		w.sampled.put(uint64(positions[i]-excess)>>width+index+i, w.sampleWidth)
+	}
+	putAll(&w.low, positions, excess, width)
+	w.index += uint64(len(positions))
+	return true
 }
 
 func (w *risingWriter) appendTo(dst []byte) []byte {
-	return append(append(append(dst, w.low.drain()...), w.ones...), w.sampled.drain()...)
+	return append(append(append(dst, w.low.drain()...), w.ones[:bytesFor(w.highBits)]...), w.sampled.drain()...)
+}
+
+// sampled returns the position of the member of a rising list at which its nth sample is.
+func (f *File) sampled(list uint32, n uint64) uint64 {
+	start, r, index := f.lists[list], risingShape(f.size(list), f.products), n*sampleEvery
+	high := bitsAt(f.data, (start+r.samples)*8+n*r.sampleWidth, r.sampleWidth) - index
+	return high<<(r.lowWidth&63) | bitsAt(f.data, start*8+index*r.lowWidth, r.lowWidth)
 }
 
 // membersBefore returns how many of a list's members have a position below the given one.
@@ -171,13 +202,8 @@ func (f *File) membersBefore(list, position uint32) (uint32, error) {
 	if list == f.overall {
 		return position, nil
 	}
-	size, start := f.size(list), f.lists[list]
-	r := risingShape(size, f.products)
-	samples := sort.Search(int((size+sampleEvery-1)/sampleEvery), func(i int) bool {
-		index := uint64(i) * sampleEvery
-		high := bitsAt(f.data, (start+r.samples)*8+uint64(i)*r.sampleWidth, r.sampleWidth) - index
-		return high<<(r.lowWidth&63)|bitsAt(f.data, start*8+index*r.lowWidth, r.lowWidth) >= uint64(position)
-	})
+	size := f.size(list)
+	samples := sort.Search(int((size+sampleEvery-1)/sampleEvery), func(i int) bool { return f.sampled(list, uint64(i)) >= uint64(position) })
 	if samples == 0 {
 		return 0, nil
 	}

@@ -71,17 +71,6 @@ func (m *mover) compare(x *mover) int {
 	return cmp.Or(first, second, strings.Compare(m.id(), x.id()))
 }
 
-// below returns how many of the ascending offsets are less than limit. It has no branch
-// that depends on them, so the searches in a product's lists overlap.
-func below(offsets []uint16, limit uint32) uint32 {
-	var first uint32
-	for n := uint32(len(offsets)); n > 0; n >>= 1 {
-		less := (int32(offsets[first+n>>1]) - int32(limit)) >> 31
-		first += (n - n>>1) & uint32(less)
-	}
-	return first
-}
-
 // stayed returns the live rank of the base's member at an index, unless it was taken out.
 func (l *liveList) stayed(index uint32) (rank uint32, ok bool) {
 	if l.chunks == nil {

@@ -137,14 +137,10 @@ func (e *listEncoder) add(slots []uint32, form byte, products uint64) {
 	switch form {
 	case listRising:
 		e.rising.start(uint64(len(slots)), products)
-		for _, slot := range slots {
-			e.rising.add(slot - 1)
-		}
+		e.rising.add(slots, 1)
 		e.encoded.buf = e.rising.appendTo(e.encoded.buf)
 	case listPacked:
-		for _, slot := range slots {
-			e.encoded.put(uint64(slot-1), widthBelow(products))
-		}
+		putAll(&e.encoded, slots, 1, widthBelow(products))
 		e.encoded.pad()
 	}
 }

@@ -10,27 +10,6 @@ import (
 // its value less the value one position up. The drift is what halves every key
 // when the landmark of the decay moves.
 
-// figures reads a column, and keeps the first error.
-type figures struct {
-	column
-	data []byte
-	err  error
-}
-
-func (c column) in(f *File) *figures { return &figures{column: c, data: f.data} }
-
-// of returns 0 for noPosition.
-func (f *figures) of(position uint32) uint64 {
-	if position == noPosition {
-		return 0
-	}
-	value, err := f.at(f.data, uint64(position))
-	if err != nil {
-		f.err = err
-	}
-	return value
-}
-
 func drifted(value, drift uint64) uint64 {
 	if value == 0 {
 		return 0
@@ -38,35 +17,70 @@ func drifted(value, drift uint64) uint64 {
 	return value + drift
 }
 
-func columnChanges(base, target *figures, origins []uint32) ([]byte, error) {
-	var drift uint64
-	votes := 0 // a majority vote, in one pass
-	for position, origin := range origins {
-		if old := base.of(origin); old != 0 {
-			change := target.of(uint32(position)) - old
-			if votes == 0 {
-				drift = change
+// A columnPair is one column in two versions, with each product's old position by its new one.
+type columnPair struct {
+	base, target *File
+	old, new     column
+	origins      []uint32
+}
+
+// each visits one in so many runs of the target's values, with those that the same products had before.
+func (c columnPair) each(oneIn int, visit func(first int, before, now []uint64)) error {
+	var before, now [runValues]uint64
+	var positions [runValues]uint32
+	for first := 0; first < len(c.origins); first += oneIn * runValues {
+		n := min(runValues, len(c.origins)-first)
+		for i := range positions {
+			positions[i] = uint32(first + i)
+		}
+		if err := cmp.Or(c.old.gather(c.base, before[:], c.origins[first:][:n]), c.new.gather(c.target, now[:], positions[:n])); err != nil {
+			return err
+		}
+		visit(first, before[:n], now[:n])
+	}
+	return nil
+}
+
+// drift returns the change that most products had, by a majority vote among a sample.
+func (c columnPair) drift() (drift uint64, err error) {
+	const sample = 1 << 20
+	votes := 0
+	err = c.each(len(c.origins)/sample+1, func(_ int, before, now []uint64) {
+		for i, old := range before {
+			if old == 0 {
+				continue
+			} else if votes == 0 {
+				drift = now[i] - old
 			}
-			if votes++; change != drift {
+			if votes++; now[i]-old != drift {
 				votes -= 2
 			}
 		}
+	})
+	return drift, err
+}
+
+func (c columnPair) changes() ([]byte, error) {
+	drift, err := c.drift()
+	if err != nil {
+		return nil, err
 	}
 	changes := appendNumbers(nil, zigzag(int64(drift)))
 	var wrong gaps
 	var above uint64
-	for position, origin := range origins {
-		value := target.of(uint32(position))
-		if value != drifted(base.of(origin), drift) {
-			changes = appendNumbers(wrong.append(changes, uint64(position)), zigzag(int64(value-above)))
+	err = c.each(1, func(first int, before, now []uint64) {
+		for i, value := range now {
+			if value != drifted(before[i], drift) {
+				changes = appendNumbers(wrong.append(changes, uint64(first+i)), zigzag(int64(value-above)))
+			}
+			above = value
 		}
-		above = value
-	}
-	return changes, cmp.Or(base.err, target.err)
+	})
+	return changes, err
 }
 
 // applyColumn writes the base's column in the new order, with its changes.
-func applyColumn(out *frameWriter, changes part, base *figures, m *movement) error {
+func applyColumn(out *frameWriter, changes part, old column, m *movement) error {
 	d := decoder{rest: changes.body}
 	drift := uint64(unzigzag(d.number(math.MaxUint64)))
 	var wrong gaps
@@ -76,21 +90,28 @@ func applyColumn(out *frameWriter, changes part, base *figures, m *movement) err
 		}
 		return wrong.read(&d, MaxProducts)
 	}
-	w := newColumnWriter(out, m.target.ranked())
+	w, next := newColumnWriter(out, m.target.ranked()), nextWrong()
+	var values [runValues]uint64
 	var value uint64
-	next := nextWrong()
-	for position, origin := range m.origins {
-		if uint64(position) == next {
-			value += uint64(unzigzag(d.number(math.MaxUint64)))
-			next = nextWrong()
-		} else {
-			value = drifted(base.of(origin), drift)
+	for first, origins := range m.origins {
+		if err := old.gather(m.base, values[:], origins); err != nil {
+			return err
 		}
-		if d.bad || value>>maxWidth != 0 {
+		var all uint64
+		for i, before := range values[:len(origins)] {
+			if uint64(first)+uint64(i) == next {
+				value += uint64(unzigzag(d.number(math.MaxUint64)))
+				next = nextWrong()
+			} else {
+				value = drifted(before, drift)
+			}
+			values[i], all = value, all|value
+		}
+		if d.bad || all>>maxWidth != 0 {
 			return badPatch("has malformed sales figures")
 		}
-		w.add(value)
+		w.add(values[:len(origins)])
 	}
 	w.finish(changes.tag)
-	return base.err
+	return nil
 }

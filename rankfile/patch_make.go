@@ -151,9 +151,9 @@ func (p *patch) describeSections(base, target *File, origins []uint32) (err erro
 		part := part{tag: s.tag, from: fromMovement}
 		switch body := target.bytes(s.tag); {
 		case s.tag == tagKeys:
-			part.body, err = columnChanges(base.keys.in(base), target.keys.in(target), origins)
+			part.body, err = columnPair{base, target, base.keys, target.keys, origins}.changes()
 		case s.tag == tagUnits:
-			part.body, err = columnChanges(base.units.in(base), target.units.in(target), origins)
+			part.body, err = columnPair{base, target, base.units, target.units, origins}.changes()
 		case slices.Contains(derivable, s.tag):
 		case bytes.Equal(body, base.bytes(s.tag)):
 			part.from = fromBase

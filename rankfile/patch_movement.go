@@ -19,7 +19,8 @@ type movement struct {
 	inserts []insert // all who moved or arrived, by ascending position
 	shifts  []shift  // by the target's list number
 	overall *shift
-	movedTo []uint32 // for each taken from the overall list, in its old order: its insert, or noPosition
+	blocks  []shiftBlock // those of all the shifts
+	movedTo []uint32     // for each taken from the overall list, in its old order: its insert, or noPosition
 }
 
 type insert struct {
@@ -35,7 +36,14 @@ func newMovement(base *File, target *tree, p *patch) (*movement, error) {
 		return nil, errMovement
 	}
 	m := &movement{base: base, target: target, arrivals: p.arrivals, renumber: newRenumbering(&base.tree, target)}
-	m.allocateShifts()
+	m.oldList = slices.Repeat([]uint32{noList}, len(target.nodes))
+	for old, list := range m.renumber {
+		if list != noList {
+			m.oldList[list] = uint32(old)
+		}
+	}
+	m.shifts = make([]shift, len(m.oldList))
+	m.overall = &m.shifts[target.overall]
 	if err := m.readInserts(p); err != nil {
 		return nil, err
 	}
@@ -45,6 +53,7 @@ func newMovement(base *File, target *tree, p *patch) (*movement, error) {
 	if err := m.putIn(); err != nil {
 		return nil, err
 	}
+	m.allocateBlocks()
 	return m, m.anchor()
 }
 
@@ -55,24 +64,18 @@ func (m *movement) oldSize(list int) uint64 {
 	return m.base.size(m.oldList[list])
 }
 
-func (m *movement) allocateShifts() {
-	m.oldList = slices.Repeat([]uint32{noList}, len(m.target.nodes))
-	for old, list := range m.renumber {
-		if list != noList {
-			m.oldList[list] = uint32(old)
-		}
-	}
-	m.shifts = make([]shift, len(m.oldList))
+func (m *movement) allocateBlocks() {
+	bits := blockBitsFor(m.base.products, uint64(len(m.inserts)+len(m.overall.taken)))
 	var total uint64
 	for list := range m.shifts {
-		total += shiftBlocksFor(m.oldSize(list))
+		total += m.oldSize(list)>>bits + 2
 	}
-	blocks := memory.Scattered[shiftBlock](int(total))
+	m.blocks = memory.Scattered[shiftBlock](int(total))
+	rest := m.blocks
 	for list := range m.shifts {
-		n := shiftBlocksFor(m.oldSize(list))
-		m.shifts[list].blocks, blocks = blocks[:n], blocks[n:]
+		s, n := &m.shifts[list], m.oldSize(list)>>bits+2
+		s.blocks, s.blockBits, rest = rest[:n], bits, rest[n:]
 	}
-	m.overall = &m.shifts[m.target.overall]
 }
 
 func (m *movement) readInserts(p *patch) error {
@@ -120,32 +123,45 @@ func (m *movement) readOld(p *Product, origin uint64) error {
 
 // takeOut takes those who left or moved out of each of their lists.
 func (m *movement) takeOut(p *patch) error {
+	origins, left := make([]uint32, 0, len(m.inserts)+len(p.left)), decoder{rest: p.left}
+	for gaps := (gaps{}); len(left.rest) > 0; {
+		origins = append(origins, uint32(gaps.read(&left, m.base.products)))
+	}
+	for _, in := range m.inserts {
+		if in.origin != noPosition {
+			origins = append(origins, in.origin)
+		}
+	}
+	slices.Sort(origins)
 	var product Product
-	take := func(origin uint64) error {
-		if err := m.readOld(&product, origin); err != nil {
+	for i, origin := range origins {
+		if i+readAhead < len(origins) {
+			m.prefetchOld(origins[i+readAhead])
+		}
+		if err := m.readOld(&product, uint64(origin)); err != nil {
 			return err
 		}
 		for _, place := range product.Places {
-			if !m.shifts[place.List].take(place.Rank - 1) {
+			s := &m.shifts[place.List]
+			if len(s.taken) > 0 && s.taken[len(s.taken)-1] >= place.Rank-1 {
 				return errMovement
 			}
-		}
-		return nil
-	}
-	for left, origins := (decoder{rest: p.left}), (gaps{}); len(left.rest) > 0; {
-		if err := take(origins.read(&left, m.base.products)); err != nil {
-			return err
+			s.taken = append(s.taken, place.Rank-1)
 		}
 	}
-	for _, in := range m.inserts {
-		if in.origin == noPosition {
-			continue
-		}
-		if err := take(uint64(in.origin)); err != nil {
-			return err
-		}
+	if left.bad {
+		return errMovement
 	}
 	return nil
+}
+
+// readAhead is how many products before its turn an old record is asked for.
+const readAhead = 8
+
+func (m *movement) prefetchOld(origin uint32) {
+	if uint64(origin) < m.base.products {
+		m.base.raw.FetchLines(min(m.base.offsetAt(uint64(origin)), m.base.records.end), 2)
+	}
 }
 
 // putIn adds those who moved or arrived to each of their lists. The sizes that
@@ -155,7 +171,7 @@ func (m *movement) putIn() error {
 	room := m.base.rows + uint64(len(m.arrivals))/2*(MaxDepth+1)
 	for list := range m.shifts {
 		s := &m.shifts[list]
-		n := m.target.size(uint32(list)) - (m.oldSize(list) - uint64(s.taken))
+		n := m.target.size(uint32(list)) - (m.oldSize(list) - uint64(len(s.taken)))
 		if n > uint64(len(m.inserts)) || n > room {
 			return errMovement
 		}
@@ -163,6 +179,7 @@ func (m *movement) putIn() error {
 	}
 	var product Product
 	for i, in := range m.inserts {
+		m.prefetchOld(m.inserts[min(i+readAhead, len(m.inserts)-1)].origin)
 		if in.origin == noPosition {
 			readArrival(&decoder{rest: m.arrivals[in.arrival:]}, m.target, &product)
 		} else if err := m.readOld(&product, uint64(in.origin)); err != nil {
@@ -188,69 +205,73 @@ func (m *movement) putIn() error {
 func (m *movement) anchor() error {
 	overall := m.overall
 	overall.anchors = make([]uint32, len(m.inserts))
-	var origin, stayed uint32
+	var taken uint32
 	for i, in := range m.inserts {
-		for ; stayed+uint32(i) < in.position; origin++ {
-			if !overall.isTaken(origin) {
-				stayed++
-			}
+		stayed := in.position - uint32(i)
+		for int(taken) < len(overall.taken) && overall.taken[taken] < stayed+taken {
+			taken++
 		}
-		overall.anchors[i] = origin
+		overall.anchors[i] = stayed + taken
 	}
 	overall.seal()
-	m.movedTo = slices.Repeat([]uint32{noPosition}, int(overall.taken))
+	m.movedTo = slices.Repeat([]uint32{noPosition}, len(overall.taken))
 	for i, in := range m.inserts {
 		if in.origin != noPosition {
-			m.movedTo[overall.takenBefore(in.origin)] = uint32(i)
+			n, _ := overall.takenBefore(in.origin)
+			m.movedTo[n] = uint32(i)
 		}
 	}
-
-	buf := make([]uint32, 1024)
 	for list := range m.shifts {
-		s := &m.shifts[list]
-		if s == overall {
-			continue
-		}
-		s.anchors = slices.Repeat([]uint32{uint32(m.oldSize(list))}, len(s.inserts))
-		next := 0
-		err := m.eachOldRun(list, buf, func(first uint64, origins []uint32) {
-			for passed := 0; next < len(s.inserts); next++ {
-				n, _ := slices.BinarySearch(origins[passed:], overall.anchors[s.inserts[next]])
-				if passed += n; passed == len(origins) {
-					return
-				}
-				s.anchors[next] = uint32(first) + uint32(passed)
+		if s := &m.shifts[list]; s != overall {
+			if err := m.anchorIn(list); err != nil {
+				return err
 			}
-		})
-		if err != nil {
-			return err
+			s.seal()
 		}
-		s.seal()
 	}
 	return nil
 }
 
-func (m *movement) eachOldRun(list int, buf []uint32, visit func(first uint64, origins []uint32)) error {
-	if m.oldList[list] == noList {
-		return nil
+// anchorIn reads only those runs of an old list into which somebody is put.
+func (m *movement) anchorIn(list int) error {
+	s, old, size := &m.shifts[list], m.oldList[list], m.oldSize(list)
+	s.anchors = slices.Repeat([]uint32{uint32(size)}, len(s.inserts))
+	var room [sampleEvery]uint32
+	for first, next := uint64(0), 0; first < size && next < len(s.inserts); first += sampleEvery {
+		if first+sampleEvery < size && m.base.sampled(old, first/sampleEvery+1) < uint64(m.overall.anchors[s.inserts[next]]) {
+			continue
+		}
+		origins := room[:min(sampleEvery, size-first)]
+		if err := m.base.readList(origins, old, first); err != nil {
+			return err
+		}
+		for passed := uint32(0); next < len(s.inserts); next++ {
+			if passed += below(origins[passed:], m.overall.anchors[s.inserts[next]]); int(passed) == len(origins) {
+				break
+			}
+			s.anchors[next] = uint32(first) + passed
+		}
 	}
-	return m.base.eachRun(m.oldList[list], buf, visit)
+	return nil
 }
 
-// origins yields each new position, and the old one of the product there.
-func (m *movement) origins(yield func(position, origin uint32) bool) {
-	inserts, next := m.inserts, uint32(0)
-	for position := range uint32(m.target.ranked()) {
-		var origin uint32
-		if len(inserts) > 0 && inserts[0].position == position {
-			origin, inserts = inserts[0].origin, inserts[1:]
-		} else {
-			for m.overall.isTaken(next) {
-				next++
+// origins yields runs of the new positions: the first, and the old position of the product at each.
+func (m *movement) origins(yield func(first uint32, origins []uint32) bool) {
+	inserts, taken, next := m.inserts, m.overall.taken, uint32(0)
+	room := make([]uint32, runValues)
+	for first, end := uint32(0), uint32(m.target.ranked()); first < end; first += runValues {
+		origins := room[:min(runValues, end-first)]
+		for i := range origins {
+			if len(inserts) > 0 && inserts[0].position == first+uint32(i) {
+				origins[i], inserts = inserts[0].origin, inserts[1:]
+				continue
 			}
-			origin, next = next, next+1
+			for len(taken) > 0 && taken[0] == next {
+				taken, next = taken[1:], next+1
+			}
+			origins[i], next = next, next+1
 		}
-		if !yield(position, origin) {
+		if !yield(first, origins) {
 			return
 		}
 	}

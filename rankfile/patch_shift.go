@@ -1,82 +1,99 @@
 package rankfile
 
-import (
-	"math/bits"
-	"slices"
-
-	"github.com/salesrank/salesrank/internal/memory"
-)
+import "slices"
 
 // shift says how one list changed: which of its old members were taken out, and
 // where others were put in. From that follows the new index of each member that
-// stayed, nearly always with one cache miss.
+// stayed, nearly always with one cache miss and no branch.
 type shift struct {
-	blocks  []shiftBlock // for each 64 old indexes, up to the list's size, and one more
-	taken   uint32       // how many in all
-	inserts []uint32     // who was put in, ascending: indexes of movement.inserts
-	anchors []uint32     // for each of them, the old index that it goes before
+	taken   []uint32 // old indexes, ascending
+	inserts []uint32 // who was put in, ascending: indexes of movement.inserts
+	anchors []uint32 // for each of them, the old index that it goes before
+
+	blocks    []shiftBlock // for each 2^blockBits old indexes, up to the list's size, and one more
+	blockBits uint32       // at most 7, so that an offset in a block leaves a byte's top bit free
 }
 
 type shiftBlock struct {
-	taken         uint64
-	takenBefore   uint32
-	anchorsBefore uint32
-	near          [8]byte // its first anchors, modulo 64; then 64s
+	// The offsets in the block of up to four members that were taken, and in the high
+	// half of up to four anchors. The other bytes are 128. It is 0 if there are more.
+	near                       uint64
+	takenBefore, anchorsBefore uint32
 }
 
-func shiftBlocksFor(size uint64) uint64 { return size/64 + 2 }
+// The lowest and the highest bit of each byte.
+const eachByte, eachTop = 0x0101010101010101, 0x8080808080808080
 
-func (s *shift) isTaken(index uint32) bool { return s.blocks[index/64].taken>>(index%64)&1 != 0 }
-
-// take reports false if the member was taken already.
-func (s *shift) take(index uint32) bool {
-	if s.isTaken(index) {
-		return false
-	}
-	s.blocks[index/64].taken |= 1 << (index % 64)
-	s.taken++
-	return true
+// blockBitsFor returns the size of block in which few of so many steps share one.
+func blockBitsFor(members, steps uint64) uint32 {
+	return uint32(min(max(widthOf(members/(steps+1))+1, 4), 7))
 }
 
-// seal readies the shift for questions, once its anchors are known.
+// seal fills in the blocks, once those taken and the anchors are known.
 func (s *shift) seal() {
-	var taken, anchors uint32
+	taken, anchors := 0, 0
 	for i := range s.blocks {
-		b := &s.blocks[i]
-		b.takenBefore, b.anchorsBefore, b.near = taken, anchors, [8]byte{64, 64, 64, 64, 64, 64, 64, 64}
-		taken += uint32(bits.OnesCount64(b.taken))
-		for ; int(anchors) < len(s.anchors) && int(s.anchors[anchors]/64) == i; anchors++ {
-			if n := anchors - b.anchorsBefore; n < 8 {
-				b.near[n] = byte(s.anchors[anchors] % 64)
-			}
+		b := shiftBlock{eachTop, uint32(taken), uint32(anchors)}
+		first, end := uint32(i)<<s.blockBits, uint32(i+1)<<s.blockBits
+		for ; taken < len(s.taken) && s.taken[taken] < end; taken++ {
+			b.note(uint32(taken)-b.takenBefore, 0, s.taken[taken]-first)
 		}
+		for ; anchors < len(s.anchors) && s.anchors[anchors] < end; anchors++ {
+			b.note(uint32(anchors)-b.anchorsBefore, 32, s.anchors[anchors]-first)
+		}
+		s.blocks[i] = b
 	}
 }
 
-// prefetch starts to load what stayed will read, which may be in two cache lines.
-func (s *shift) prefetch(index uint32) {
-	b := &s.blocks[index/64]
-	memory.Fetch(&b.taken)
-	memory.Fetch(&b.near)
+// note sets the nth byte of a half of near.
+func (b *shiftBlock) note(n, half, offset uint32) {
+	if n >= 4 || b.crowded() {
+		b.near = 0
+	} else {
+		b.near ^= uint64(0x80|offset) << (half + 8*n)
+	}
 }
 
-func (s *shift) takenBefore(index uint32) uint32 {
-	b := &s.blocks[index/64]
-	return b.takenBefore + uint32(bits.OnesCount64(b.taken&(1<<(index%64)-1)))
+func (b *shiftBlock) crowded() bool { return b.near == 0 }
+
+// gain returns what is added to the index of the member at an offset, unless the block is crowded.
+func (b *shiftBlock) gain(offset uint32) uint32 {
+	// A byte keeps its top bit through the subtraction if it is not after the offset.
+	// The multiplication counts the anchors that are not, and the taken that are.
+	counted := ((uint64(offset)*eachByte|eachTop)-b.near)&eachTop ^ eachTop>>32
+	return b.anchorsBefore - b.takenBefore + uint32(counted>>7*eachByte>>56) - 4
+}
+
+// hasTaken reports whether the member at an offset was taken, unless the block is crowded.
+func (b *shiftBlock) hasTaken(offset uint32) bool {
+	differences := b.near ^ uint64(offset)*eachByte
+	return (differences-eachByte)&^differences&(eachTop>>32) != 0
+}
+
+// takenBefore returns how many members before an old index were taken, and whether that one was.
+func (s *shift) takenBefore(index uint32) (n uint32, taken bool) {
+	b := s.blocks[index>>s.blockBits:]
+	n = b[0].takenBefore + below(s.taken[b[0].takenBefore:b[1].takenBefore], index)
+	return n, n < b[1].takenBefore && s.taken[n] == index
 }
 
 // stayed returns the new index of a member that was not taken.
 func (s *shift) stayed(index uint32) uint32 {
-	// A byte keeps its top bit through the subtraction if its anchor is not after index.
-	const ones, tops = 0x0101010101010101, 0x8080808080808080
-	b := &s.blocks[index/64]
-	near := uint32(bits.OnesCount64((uint64(index%64)*ones | tops - le.Uint64(b.near[:])) & tops))
-	put := b.anchorsBefore + near
-	if near == 8 {
-		more, _ := slices.BinarySearch(s.anchors[put:s.blocks[index/64+1].anchorsBefore], index+1)
-		put += uint32(more)
+	b := s.blocks[index>>s.blockBits:]
+	taken, _ := s.takenBefore(index)
+	return index - taken + b[0].anchorsBefore + below(s.anchors[b[0].anchorsBefore:b[1].anchorsBefore], index+1)
+}
+
+// allStayed is stayed for each of the indexes, in place.
+func (s *shift) allStayed(indexes []uint32) {
+	blocks, bits := s.blocks, s.blockBits&31
+	for i, index := range indexes {
+		if b := &blocks[index>>bits]; b.crowded() {
+			indexes[i] = s.stayed(index)
+		} else {
+			indexes[i] = index + b.gain(index&(1<<bits-1))
+		}
 	}
-	return index - s.takenBefore(index) + put
 }
 
 // inserted returns the new index of one who was put in, out of so many in the
@@ -96,5 +113,6 @@ func (s *shift) inserted(insert uint32, outOf int) (index uint32, ok bool) {
 		return 0, false
 	}
 	anchor := s.anchors[from+n]
-	return anchor - s.takenBefore(anchor) + uint32(from+n), true
+	taken, _ := s.takenBefore(anchor)
+	return anchor - taken + uint32(from+n), true
 }

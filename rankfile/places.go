@@ -18,6 +18,8 @@ import (
 const (
 	scaleWidth = 6
 	scaleBias  = 32
+
+	leastChangeWidth = 3
 )
 
 // changeField describes the field for a change, which is stored plus half the field's range.
@@ -29,7 +31,7 @@ type changeField struct {
 // changeFields is indexed by a rank's width plus the scale.
 var changeFields = func() (fields [128]changeField) {
 	for i := range fields {
-		width := min(max(i-scaleBias, 3), 31)
+		width := min(max(i-scaleBias, leastChangeWidth), 31)
 		fields[i] = changeField{uint64(width), 1<<width - 1, 1 << (width - 1)}
 	}
 	return fields

@@ -8,23 +8,31 @@ import (
 // chain is a list and its next length-1 ancestors.
 type chain struct{ first, length uint32 }
 
+// A cell is a place with all that encoding it needs. A product's cells are in the order of its chains.
+type cell struct {
+	Place
+	width uint32 // of a rank in that list
+	head  uint32 // of the chain that it starts, with startsChain; else 0
+}
+
+const startsChain = 1 << 31
+
 // chainer splits places into chains, in a way that their order does not affect:
 // from each list that is not a parent of another, lowest number first, upward
 // until a list that the product is not in or that is in a chain already.
 type chainer struct {
 	*tree
-	slot    []uint16 // by list: 1 + its index in the places at hand, or 0
-	parent  []bool   // by that number
-	chains  []chain
-	ordered []Place
+	slot   []uint16 // by list: 1 + its index in the places at hand, or 0
+	parent []bool   // by that number
+	chains []chain
+	cells  []cell
 }
 
 func newChainer(t *tree) *chainer {
 	return &chainer{tree: t, slot: make([]uint16, len(t.nodes))}
 }
 
-// split sets c.chains, and c.ordered to the places in their order. After an
-// error the chainer is of no more use.
+// split sets c.chains and c.cells. After an error the chainer is of no more use.
 func (c *chainer) split(places []Place) error {
 	if len(places) == 0 || len(places) > MaxPlaces {
 		return fmt.Errorf("it is in %d lists; a product is in 1 to %d", len(places), MaxPlaces)
@@ -46,7 +54,7 @@ func (c *chainer) split(places []Place) error {
 			parent[slot[up]] = true
 		}
 	}
-	chains, ordered := c.chains[:0], c.ordered[:0]
+	chains, cells := c.chains[:0], slices.Grow(c.cells[:0], len(places))[:len(places)]
 	for i, p := range places {
 		if !parent[i+1] {
 			chains = append(chains, chain{first: p.List})
@@ -55,74 +63,78 @@ func (c *chainer) split(places []Place) error {
 	if len(chains) > 1 {
 		slices.SortFunc(chains, func(a, b chain) int { return int(a.first) - int(b.first) })
 	}
+	n := 0
 	for i := range chains {
+		first := n
 		for list := chains[i].first; list != noList && slot[list] != 0; list = nodes[list].up {
-			ordered = append(ordered, places[slot[list]-1])
+			cells[n] = cell{Place: places[slot[list]-1], width: nodes[list].width}
 			slot[list] = 0
-			chains[i].length++
+			n++
 		}
+		chains[i].length = uint32(n - first)
+		cells[first].head = c.headOf(chains[i], i+1 < len(chains))
 	}
-	c.parent, c.chains, c.ordered = parent, chains, ordered
+	c.parent, c.chains, c.cells = parent, chains, cells
 	return nil
 }
 
-// adopt is split for places that were read from a file with the same tree, and
-// so are in the order of their chains already.
-func (c *chainer) adopt(places []Place) {
-	c.chains, c.ordered = c.chains[:0], append(c.ordered[:0], places...)
-	next := uint32(noList)
-	for _, p := range places {
-		if p.List != next {
-			c.chains = append(c.chains, chain{first: p.List})
-		}
-		c.chains[len(c.chains)-1].length++
-		next = c.nodes[p.List].up
+func (t *tree) headWidth() uint64 { return t.listWidth + t.chainWidth + 1 }
+
+func (t *tree) headOf(c chain, more bool) uint32 {
+	head := c.length - 1
+	if more {
+		head |= 1 << (t.chainWidth & 31)
 	}
+	return startsChain | head<<(t.listWidth&31) | c.first
 }
 
 // appendRecord encodes the id, places and title of the product that was split last.
 func (c *chainer) appendRecord(dst []byte, p *Product, withPrevious bool) []byte {
-	w := bitWriter{buf: append(dst, p.ID...)}
-	var scale uint32
-	if withPrevious {
-		scale = c.scale()
-		w.put(uint64(scale), scaleWidth)
-	}
-	places, nodes := c.ordered, c.nodes
-	for i, chain := range c.chains {
-		head := uint64(chain.length - 1)
-		if i+1 < len(c.chains) {
-			head |= 1 << (c.chainWidth & 63)
-		}
-		w.put(head<<(c.listWidth&63)|uint64(chain.first), c.listWidth+c.chainWidth+1)
-		for _, p := range places[:chain.length] {
-			bits, width := uint64(p.Rank-1), uint64(nodes[p.List].width)
-			if scale != 0 {
-				field := &changeFields[(uint32(width)+scale)%128]
-				bits |= uint64(p.Previous-p.Rank+field.half) << (width & 63)
-				width += field.width
-			}
-			w.put(bits, width)
-		}
-		places = places[chain.length:]
-	}
-	return append(w.pad(), p.Title...)
+	return append(c.appendCells(append(dst, p.ID...), c.cells, withPrevious), p.Title...)
 }
 
-// scale returns the least scale at which every change fits.
-func (c *chainer) scale() uint32 {
-	scale, anyPrevious := uint32(1), uint32(0)
-	for _, p := range c.ordered {
-		anyPrevious |= p.Previous
-		need := uint32(widthOf(zigzag(int64(p.Previous) - int64(p.Rank))))
-		least := need + scaleBias - c.nodes[p.List].width
-		if uint64(need) <= changeFields[0].width {
-			least = 0
+// appendCells encodes a product's places.
+func (t *tree) appendCells(dst []byte, cells []cell, withPrevious bool) []byte {
+	const mostBytes = 12 // for a head, a rank and a change
+	room, p, headWidth := withRoom(dst, mostBytes*len(cells)), packer{at: uint64(len(dst))}, t.headWidth()
+	var scale uint32
+	if withPrevious {
+		scale = scaleOf(cells)
+		p.pending, p.used = uint64(scale), scaleWidth
+	}
+	for i := range cells {
+		c := &cells[i]
+		if c.head != 0 {
+			p = p.put(room, uint64(c.head&^startsChain), headWidth)
 		}
-		scale = max(scale, least)
+		bits, width := uint64(c.Rank-1), uint64(c.width)
+		if scale != 0 {
+			field := &changeFields[(c.width+scale)%128]
+			if width+field.width > maxWidth {
+				p, bits, width = p.put(room, bits, width), 0, 0
+			}
+			bits |= uint64(c.Previous-c.Rank+field.half) << (width & 63)
+			width += field.width
+		}
+		p = p.put(room, bits, width)
+	}
+	return room[:p.end()]
+}
+
+// scaleOf returns the least scale at which every change fits.
+func scaleOf(cells []cell) uint32 {
+	var scaled uint64
+	var anyPrevious uint32
+	for i := range cells {
+		c := &cells[i]
+		change := zigzag(int64(c.Previous) - int64(c.Rank))
+		if change < 1<<leastChangeWidth {
+			change = 0
+		}
+		scaled, anyPrevious = scaled|change<<((scaleBias-c.width)&63), anyPrevious|c.Previous
 	}
 	if anyPrevious == 0 {
 		return 0
 	}
-	return scale
+	return uint32(widthOf(scaled | 1))
 }

@@ -108,6 +108,11 @@ func (t *tree) ranked() uint64 {
 	return t.size(t.overall)
 }
 
+// sameShape reports whether two trees differ only in names and sizes, so that list numbers and chains carry over.
+func (t *tree) sameShape(other *tree) bool {
+	return slices.EqualFunc(t.categories, other.categories, func(a, b Category) bool { return a.ID == b.ID && a.Parent == b.Parent })
+}
+
 // overallRank returns 0 if places has none.
 func (t *tree) overallRank(places []Place) uint32 {
 	for _, p := range places {

@@ -86,7 +86,7 @@ func newWriter(w io.Writer, h Header, categories []Category, shown []byte) (*Wri
 	}
 	writer := &Writer{
 		out: out, workers: 1, header: h, tree: t, members: newMembers(t), largeUnits: map[uint32]uint64{},
-		index: newIndexWriter(out, t, layoutFor(t.rows), h),
+		index: newIndexWriter(out, t, layoutFor(t.rows), newOffsetTable(t.ranked())),
 	}
 	writer.waiting = writer.newBatch()
 	return writer, nil
@@ -159,7 +159,7 @@ func (w *Writer) keepSales(products []encoded) {
 	if w.sales == nil {
 		w.sales = memory.Scattered[sales](int(w.tree.ranked()))
 	}
-	w.sales = append(w.sales, make([]sales, len(w.index.offsetLow)-len(w.sales))...)
+	w.sales = append(w.sales, make([]sales, int(w.index.positions)-len(w.sales))...)
 	for i := range products {
 		p := &products[i]
 		if p.units >= math.MaxUint32 {
@@ -207,21 +207,27 @@ func (w *Writer) finish(movers []Movers) (string, error) {
 }
 
 func (w *Writer) writeSales() {
+	var values [runValues]uint64
 	if w.anyKey {
 		keys := newColumnWriter(w.out, uint64(len(w.sales)))
-		for _, s := range w.sales {
-			keys.add(uint64(s.key))
+		for run := range slices.Chunk(w.sales, runValues) {
+			for i, s := range run {
+				values[i] = uint64(s.key)
+			}
+			keys.add(values[:len(run)])
 		}
 		keys.finish(tagKeys)
 	}
 	if w.anyUnits {
-		units := newColumnWriter(w.out, uint64(len(w.sales)))
-		for position, s := range w.sales {
-			if s.units == math.MaxUint32 {
-				units.add(w.largeUnits[uint32(position)])
-			} else {
-				units.add(uint64(s.units))
+		units, first := newColumnWriter(w.out, uint64(len(w.sales))), 0
+		for run := range slices.Chunk(w.sales, runValues) {
+			for i, s := range run {
+				if values[i] = uint64(s.units); s.units == math.MaxUint32 {
+					values[i] = w.largeUnits[uint32(first+i)]
+				}
 			}
+			units.add(values[:len(run)])
+			first += len(run)
 		}
 		units.finish(tagUnits)
 	}

@@ -169,11 +169,14 @@ func (f *File) Size() int64 { return f.written + int64(len(f.block)) }
 func (f *File) Write(p []byte) (int, error) {
 	for rest := p; len(rest) > 0; {
 		n := min(len(rest), int(blockSize-f.Size()%blockSize))
-		f.block, rest = append(f.block, rest[:n]...), rest[n:]
-		if f.Size()%blockSize == 0 {
-			if err := f.flush(); err != nil {
-				return 0, err
-			}
+		var err error
+		if n == blockSize {
+			err = f.write(rest[:n])
+		} else if f.block = append(f.block, rest[:n]...); f.Size()%blockSize == 0 {
+			err = f.flush()
+		}
+		if rest = rest[n:]; err != nil {
+			return 0, err
 		}
 	}
 	return len(p), nil
@@ -186,6 +189,10 @@ func (f *File) flush() error {
 	if f.block = f.block[:0]; len(block) == 0 {
 		return nil
 	}
+	return f.write(block)
+}
+
+func (f *File) write(block []byte) error {
 	return f.dir.do("write", f.name, func() error {
 		n, err := f.file.Write(block)
 		startWriteback(f.file, f.written, int64(n))
