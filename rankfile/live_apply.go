@@ -213,7 +213,7 @@ func (e *editor) up(list uint32) uint32 {
 	if n := int(list) - len(e.base.nodes); n >= 0 {
 		return e.added[n].up
 	}
-	return e.base.nodes[list].up
+	return e.base.links[list].up()
 }
 
 func (e *editor) baseSize(list int) uint32 {

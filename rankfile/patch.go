@@ -145,7 +145,7 @@ func readArrival(d *decoder, t *tree, p *Product) uint32 {
 				break
 			}
 			p.Places = append(p.Places, Place{List: list})
-			list = t.nodes[list].up
+			list = t.links[list].up()
 		}
 	}
 	if position >= t.ranked() || len(p.ID) > MaxTextBytes || len(p.Title) > MaxTextBytes {

@@ -1,25 +1,27 @@
 package rankfile
 
+import "github.com/salesrank/salesrank/internal/memory"
+
 // A recoder is the short way for the 99 in 100 products that did not move: their chains
 // stand, and only their ranks are shifted. It leaves every other record to its rewriter.
 //
-// It takes each step for a batch of records before the next, so that the cache misses
-// of their shifts overlap.
+// It takes each step for a batch of records before the next, so that the blocks of their
+// shifts have time to arrive.
 type recoder struct {
 	*rewriter
 	lists []recodedList // nil if the tree has changed
 
 	records []recodedRecord
 	cells   [recodedCells]cell
-	blockOf [recodedCells]*shiftBlock
+	blockOf [recodedCells]uint32 // for each cell, an index of movement.blocks
+	crowded []uint32             // the cells whose blocks are
 }
 
-const recodedCells = 512
+const recodedCells = 256
 
-// A recodedList is all that a recoder needs of a list, so that most lists stay in cache.
 type recodedList struct {
-	up, oldSize, firstBlock uint32
-	oldWidth, width         uint8
+	firstBlock uint32
+	newWidth   uint32
 }
 
 type recodedRecord struct {
@@ -30,10 +32,10 @@ type recodedRecord struct {
 
 func newRecoder(r *rewriter) *recoder {
 	c := &recoder{rewriter: r}
-	if r.base.sameShape(r.target) {
+	if r.base.sameShape(r.target) && len(r.blocks) < noPosition/2 {
 		var blocks uint32
-		for list, old := range r.base.nodes {
-			c.lists = append(c.lists, recodedList{old.up, old.size, blocks, uint8(old.width), uint8(r.target.nodes[list].width)})
+		for list, link := range r.target.links {
+			c.lists = append(c.lists, recodedList{blocks, link.width()})
 			blocks += uint32(len(r.shifts[list].blocks))
 		}
 	}
@@ -41,20 +43,25 @@ func newRecoder(r *rewriter) *recoder {
 }
 
 func (c *recoder) recode(s *shard) error {
-	for at := c.base.skipZeros(s, s.records.start); at < s.records.end; {
+	f := c.base
+	for at := f.skipZeros(s, s.records.start); at < s.records.end; {
 		var cells uint32
-		for c.records = c.records[:0]; at < s.records.end && cells < recodedCells*3/4 && len(c.records) < recodedCells; {
-			id, body := c.base.record(s, span{at, s.records.end})
+		for c.records = c.records[:0]; at < s.records.end && cells < recodedCells*7/8 && len(c.records) < recodedCells; {
+			id, body := f.record(s, span{at, s.records.end})
 			if body.end == 0 {
 				return errRecord
 			}
-			c.records = append(c.records, recodedRecord{offset: at, id: id, body: body.start, end: body.end, first: cells, last: cells})
-			record := &c.records[len(c.records)-1]
-			c.decode(record)
-			cells, at = record.last, c.base.skipZeros(s, body.end)
+			c.records = append(c.records, recodedRecord{})
+			r := &c.records[len(c.records)-1]
+			r.offset, r.id, r.body, r.end, r.first, r.last = at, id, body.start, body.end, cells, cells
+			if c.decode(r); r.last > cells {
+				memory.FetchEach(c.blocks, c.blockOf[cells:r.last])
+			}
+			cells, at = r.last, f.skipZeros(s, body.end)
 		}
-		c.shiftCells(c.cells[:cells])
-		if err := c.encode(s); err != nil {
+		if err := c.shiftCells(c.cells[:cells]); err != nil {
+			return err
+		} else if err := c.encode(s); err != nil {
 			return err
 		}
 	}
@@ -63,67 +70,85 @@ func (c *recoder) recode(s *shard) error {
 
 // decode fills in a record's cells, but for their new ranks. It gives an unusual record none.
 func (c *recoder) decode(r *recodedRecord) {
-	f, lists, n := c.base, c.lists, r.first
-	at, end, bits := r.body*8, r.end*8, c.overall.blockBits&31
+	f, n, at, end := c.base, r.first, r.body*8, r.end*8
 	var scale uint32
 	if f.header.Previous != "" {
 		scale, at = uint32(f.raw.Bits(at))%(1<<scaleWidth), at+scaleWidth
 	}
-	changeWidths := &changeWidths[scale]
 	for more := true; more; {
-		head := uint32(f.raw.Bits(at))&(1<<(f.headWidth()&31)-1) | startsChain
-		list, last := head&(1<<(f.listWidth&31)-1), n+head>>(f.listWidth&31)&(1<<(f.chainWidth&31)-1)
-		if more, at = head>>((f.listWidth+f.chainWidth)&31)&1 != 0, at+f.headWidth(); last >= recodedCells {
+		head := uint32(f.raw.Bits(at)) & (1<<(f.headWidth()&31) - 1)
+		rest := head >> (f.listWidth & 31)
+		last := n + rest&(1<<(f.chainWidth&31)-1)
+		if last >= recodedCells {
 			return
-		}
-		if n == r.first {
+		} else if n == r.first {
 			r.overall = last
 		}
-		for ; n <= last; n++ {
-			if uint64(list) >= uint64(len(lists)) || at > end {
-				return
-			}
-			l := &lists[list]
-			index := uint32(f.raw.Bits(at)) & (1<<(l.oldWidth&31) - 1)
-			if index >= l.oldSize {
-				return
-			}
-			cell := &c.cells[n%recodedCells]
-			cell.List, cell.Previous, cell.width, cell.head = list, index+1, uint32(l.width), head
-			c.blockOf[n%recodedCells] = &c.blocks[l.firstBlock+index>>bits]
-			at += uint64(l.oldWidth) + uint64(changeWidths[l.oldWidth%32])
-			list, head = l.up, 0
-		}
-		if at > end {
+		if at = c.decodeChain(c.cells[n:last+1], head&(1<<(f.listWidth&31)-1), &placeWidths[scale], at+f.headWidth(), end); at > end {
 			return
 		}
+		c.cells[n].head, n, more = head|startsChain, last+1, rest>>(f.chainWidth&31) != 0
 	}
-	if c.cells[r.overall].List == f.overall {
-		r.title, r.last = bytesFor(at), n
+	if c.cells[r.overall].List != f.overall || c.lists == nil {
+		return
 	}
+	cells, lists, bits := c.cells[r.first:n], c.lists, c.overall.blockBits&31
+	for i, blocks := 0, c.blockOf[r.first:n]; i < len(cells) && i < len(blocks); i++ {
+		l := &lists[cells[i].List]
+		cells[i].width, blocks[i] = l.newWidth, l.firstBlock+(cells[i].Previous-1)>>bits
+	}
+	r.title, r.last = bytesFor(at), n
 }
 
-// changeWidths gives the width of a change by the scale and the rank's width.
-var changeWidths = func() (widths [1 << scaleWidth][32]uint8) {
-	for scale := 1; scale < len(widths); scale++ {
+// decodeChain is readChain for cells. It skips the changes, and a rank becomes the previous one.
+func (c *recoder) decodeChain(chain []cell, list uint32, widths *[32]uint8, at, end uint64) uint64 {
+	raw, links := c.base.raw, c.base.links
+	for i := range chain {
+		if uint64(list) >= uint64(len(links)) || at > end {
+			return end + 1
+		}
+		cell, link := &chain[i], links[list]
+		cell.List, cell.Previous, cell.head = list, uint32(raw.Bits(at))&(1<<link.width()-1)+1, 0
+		list, at = link.up(), at+uint64(widths[link.width()])
+	}
+	return at
+}
+
+// placeWidths gives the bits of a rank and its change, by the scale and the rank's width.
+var placeWidths = func() (widths [1 << scaleWidth][32]uint8) {
+	for scale := range widths {
 		for width := range widths[scale] {
-			widths[scale][width] = uint8(changeFields[width+scale].width)
+			widths[scale][width] = uint8(uint64(width) + changeFields[width+scale].width*uint64(min(scale, 1)))
 		}
 	}
 	return widths
 }()
 
-func (c *recoder) shiftCells(cells []cell) {
-	mask := uint32(1)<<c.overall.blockBits - 1
-	for i, b := range c.blockOf[:len(cells)] {
-		cell := &cells[i]
-		cell.Rank = cell.Previous + b.gain((cell.Previous-1)&mask)
-	}
-	for i, b := range c.blockOf[:len(cells)] {
-		if cell := &cells[i]; b.crowded() {
-			cell.Rank = c.shifts[cell.List].stayed(cell.Previous-1) + 1
+// shiftCells gives the cells their new ranks. An old rank that is out of range may get any,
+// and the content hash then refuses the result.
+func (c *recoder) shiftCells(cells []cell) error {
+	blocks, mask, crowded := c.blocks, uint32(1)<<c.overall.blockBits-1, c.crowded[:0]
+	for i, block := range c.blockOf[:len(cells)] {
+		if uint64(block) >= uint64(len(blocks)) {
+			return errRecord
+		}
+		cell, b := &cells[i], &blocks[block]
+		if cell.Rank = cell.Previous + b.gain((cell.Previous-1)&mask); b.crowded() {
+			crowded = append(crowded, uint32(i))
 		}
 	}
+	c.crowded = crowded
+	for _, i := range crowded {
+		c.shifts[cells[i].List].prefetch(&blocks[c.blockOf[i]])
+	}
+	for _, i := range crowded {
+		cell := &cells[i]
+		if uint64(cell.Previous) > c.base.size(cell.List) {
+			return errRecord
+		}
+		cell.Rank = c.shifts[cell.List].stayed(cell.Previous-1) + 1
+	}
+	return nil
 }
 
 func (c *recoder) encode(s *shard) error {
@@ -151,8 +176,10 @@ func (c *recoder) encode(s *shard) error {
 
 // stayed reports whether the product with a cell in the overall list was not taken out of it.
 func (c *recoder) stayed(overall uint32) bool {
-	origin, b := c.cells[overall].Previous-1, c.blockOf[overall]
-	if b.crowded() {
+	origin, b := c.cells[overall].Previous-1, &c.blocks[c.blockOf[overall]]
+	if uint64(origin) >= c.base.products {
+		return false // for the rewriter to refuse
+	} else if b.crowded() {
 		_, taken := c.overall.takenBefore(origin)
 		return !taken
 	}

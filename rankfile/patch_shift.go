@@ -1,6 +1,10 @@
 package rankfile
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/salesrank/salesrank/internal/memory"
+)
 
 // shift says how one list changed: which of its old members were taken out, and
 // where others were put in. From that follows the new index of each member that
@@ -68,6 +72,12 @@ func (b *shiftBlock) gain(offset uint32) uint32 {
 func (b *shiftBlock) hasTaken(offset uint32) bool {
 	differences := b.near ^ uint64(offset)*eachByte
 	return (differences-eachByte)&^differences&(eachTop>>32) != 0
+}
+
+// prefetch starts to load what stayed reads for an index in a block.
+func (s *shift) prefetch(b *shiftBlock) {
+	memory.FetchEach(s.taken, []uint32{b.takenBefore})
+	memory.FetchEach(s.anchors, []uint32{b.anchorsBefore})
 }
 
 // takenBefore returns how many members before an old index were taken, and whether that one was.

@@ -69,17 +69,17 @@ func (f *File) appendPlaces(dst []Place, body span) ([]Place, uint64, error) {
 // readChain returns the bit after the chain, which is past end if the chain is
 // malformed. It is the innermost loop of a lookup.
 func (f *File) readChain(chain []Place, list, scale uint32, at, end uint64) uint64 {
-	raw, nodes := f.raw, f.nodes
+	raw, links := f.raw, f.links
 	for i := range chain {
-		if uint64(list) >= uint64(len(nodes)) || at > end {
+		if uint64(list) >= uint64(len(links)) || at > end {
 			return math.MaxUint64
 		}
-		p, n := &chain[i], &nodes[list]
-		p.List, list = list, n.up
-		p.Rank, p.Previous = uint32(raw.Bits(at))&n.mask+1, 0
-		at += uint64(n.width)
+		p, link := &chain[i], links[list]
+		p.List, list = list, link.up()
+		p.Rank, p.Previous = uint32(raw.Bits(at))&(1<<link.width()-1)+1, 0
+		at += uint64(link.width())
 		if scale != 0 {
-			field := &changeFields[(n.width+scale)%128]
+			field := &changeFields[(link.width()+scale)%128]
 			p.Previous = uint32(raw.Bits(at))&field.mask - field.half + p.Rank
 			at += field.width
 		}

@@ -37,7 +37,7 @@ func (c *chainer) split(places []Place) error {
 	if len(places) == 0 || len(places) > MaxPlaces {
 		return fmt.Errorf("it is in %d lists; a product is in 1 to %d", len(places), MaxPlaces)
 	}
-	slot, nodes := c.slot, c.nodes
+	slot, links := c.slot, c.links
 	for i, p := range places {
 		if uint64(p.List) >= uint64(len(slot)) {
 			return fmt.Errorf("there is no list number %d", p.List)
@@ -50,7 +50,7 @@ func (c *chainer) split(places []Place) error {
 	parent := slices.Grow(c.parent[:0], len(places)+1)[:len(places)+1]
 	clear(parent)
 	for _, p := range places {
-		if up := nodes[p.List].up; up != noList {
+		if up := links[p.List].up(); up != noList {
 			parent[slot[up]] = true
 		}
 	}
@@ -66,8 +66,8 @@ func (c *chainer) split(places []Place) error {
 	n := 0
 	for i := range chains {
 		first := n
-		for list := chains[i].first; list != noList && slot[list] != 0; list = nodes[list].up {
-			cells[n] = cell{Place: places[slot[list]-1], width: nodes[list].width}
+		for list := chains[i].first; list != noList && slot[list] != 0; list = links[list].up() {
+			cells[n] = cell{Place: places[slot[list]-1], width: links[list].width()}
 			slot[list] = 0
 			n++
 		}

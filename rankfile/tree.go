@@ -17,6 +17,7 @@ const maxTreeBytes = 1 << 30
 // tree holds the categories, and what reading and writing records needs of them.
 type tree struct {
 	categories []Category
+	links      []link
 	nodes      []node
 	text       string // of a tree that was decoded: each id, name and path
 	overall    uint32 // or noList
@@ -25,20 +26,25 @@ type tree struct {
 	rows       uint64 // in all lists
 }
 
-// node is all that a lookup needs of a category, in half a cache line, so that
-// most of the tree stays in cache.
-type node struct {
-	up    uint32 // the parent; above the top level, overall; else noList
-	width uint32 // of a rank less one
-	mask  uint32 // that many ones
-	size  uint32
+// A link is all that following a chain needs of a list. Each step waits for the last
+// one's link, so they are kept small enough to stay in a core's own cache.
+type link uint32
 
+// up returns the parent; above the top level, overall; else noList.
+func (l link) up() uint32 { return uint32(l>>5) - 1 }
+
+// width returns the bits of a rank less one.
+func (l link) width() uint32 { return uint32(l % 32) }
+
+// node is the rest of what a lookup needs of a category.
+type node struct {
+	size                uint32
 	id, name, path, end uint32 // offsets in tree.text
 }
 
 // newTree checks categories, and keeps them.
 func newTree(categories []Category) (*tree, error) {
-	t := &tree{categories: categories, nodes: make([]node, len(categories)), overall: noList}
+	t := &tree{categories: categories, links: make([]link, len(categories)), nodes: make([]node, len(categories)), overall: noList}
 	if err := t.checkCategories(); err != nil {
 		return nil, err
 	}
@@ -53,14 +59,13 @@ func newTree(categories []Category) (*tree, error) {
 		} else if c.ID == Overall {
 			up = noList
 		}
-		width := widthBelow(uint64(c.Size))
-		t.nodes[i] = node{up: up, width: uint32(width), mask: 1<<width - 1, size: uint32(c.Size)}
+		t.links[i], t.nodes[i].size = link(up+1)<<5|link(widthBelow(uint64(c.Size))), uint32(c.Size)
 		t.rows += uint64(c.Size)
 	}
 	deepest := 0
 	for i, c := range categories {
 		depth := 0
-		for at := uint32(i); at != t.overall; at = t.nodes[at].up {
+		for at := uint32(i); at != t.overall; at = t.links[at].up() {
 			if depth++; depth > MaxDepth {
 				return nil, fmt.Errorf("category %q is in a cycle or more than %d levels deep", c.ID, MaxDepth)
 			}
@@ -129,7 +134,7 @@ func (t *tree) encode() (categories, sizes []byte) {
 	var names []string
 	for i, c := range t.categories {
 		names = append(names[:0], c.Name)
-		for at := t.nodes[i].up; at != t.overall && at != noList; at = t.nodes[at].up {
+		for at := t.links[i].up(); at != t.overall && at != noList; at = t.links[at].up() {
 			names = append(names, t.categories[at].Name)
 		}
 		slices.Reverse(names)
@@ -139,7 +144,7 @@ func (t *tree) encode() (categories, sizes []byte) {
 		}
 		parent := uint64(0)
 		if c.Parent != "" {
-			parent = uint64(t.nodes[i].up) + 1
+			parent = uint64(t.links[i].up()) + 1
 		}
 		categories = appendNumbers(appendText(appendText(appendText(categories, c.ID), c.Name), path), parent)
 		sizes = appendNumbers(sizes, uint64(c.Size))

@@ -6,3 +6,6 @@ import "unsafe"
 
 //go:noescape
 func fetch(p unsafe.Pointer, lines int)
+
+//go:noescape
+func fetchEach(first unsafe.Pointer, size uintptr, indexes []uint32)

@@ -13,3 +13,22 @@ next:
 	DECQ       CX
 	JG         next
 	RET
+
+// func fetchEach(first unsafe.Pointer, size uintptr, indexes []uint32)
+TEXT ·fetchEach(SB), NOSPLIT, $0-40
+	MOVQ first+0(FP), AX
+	MOVQ size+8(FP), BX
+	MOVQ indexes_base+16(FP), SI
+	MOVQ indexes_len+24(FP), CX
+	JMP  check
+
+next:
+	MOVL       (SI), DX
+	IMULQ      BX, DX
+	PREFETCHT0 (AX)(DX*1)
+	ADDQ       $4, SI
+
+check:
+	DECQ CX
+	JGE  next
+	RET

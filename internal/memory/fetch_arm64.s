@@ -13,3 +13,22 @@ next:
 	SUBS $1, R1
 	BGT  next
 	RET
+
+// func fetchEach(first unsafe.Pointer, size uintptr, indexes []uint32)
+TEXT ·fetchEach(SB), NOSPLIT, $0-40
+	MOVD first+0(FP), R0
+	MOVD size+8(FP), R1
+	MOVD indexes_base+16(FP), R2
+	MOVD indexes_len+24(FP), R3
+	B    check
+
+next:
+	MOVWU.P 4(R2), R4
+	MUL     R1, R4
+	ADD     R0, R4
+	PRFM    (R4), PLDL1KEEP
+
+check:
+	SUBS $1, R3
+	BGE  next
+	RET

@@ -5,3 +5,5 @@ package memory
 import "unsafe"
 
 func fetch(unsafe.Pointer, int) {}
+
+func fetchEach(unsafe.Pointer, uintptr, []uint32) {}

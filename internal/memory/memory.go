@@ -45,6 +45,11 @@ func (t Text) Slice(from, to uint32) string {
 // Fetch starts loading the cache line that holds *p.
 func Fetch[T any](p *T) { fetch(unsafe.Pointer(p), 1) }
 
+// FetchEach starts loading s[i] for each of the indexes, which may be out of range.
+func FetchEach[T any](s []T, indexes []uint32) {
+	fetchEach(unsafe.Pointer(unsafe.SliceData(s)), unsafe.Sizeof(s[0]), indexes)
+}
+
 // Scattered makes a slice for access in no order, on huge pages where the
 // kernel grants them: on small pages each access also misses the TLB.
 func Scattered[T any](n int) []T {
