@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"github.com/salesrank/salesrank/builder/internal/catalog"
 	"github.com/salesrank/salesrank/builder/internal/count"
@@ -23,12 +24,12 @@ func (r *run) rank(ctx context.Context) (*rank.Ranking, error) {
 	if err != nil {
 		return nil, err
 	}
-	categories, lists := s.tree.Categories()
+	categories, lists := s.tree.Branch(s.top)
 	products.Renumber(lists)
 	rank.Reclaim(products.Len())
 
 	r.Progress("ranking", 0, 0)
-	ranked := rank.Rank(products, categories, r.rules.Measure)
+	ranked := rank.Within(s.tree.ID(s.top), products, categories, r.rules.Measure)
 	r.summary.Products, r.summary.Lists = products.Len(), len(categories)
 	if first, ok := ranked.First(); ok && r.rules.Measure == score.Decay {
 		r.summary.TopScore = first.Key.Float64() / r.scale.Divisor()
@@ -72,23 +73,36 @@ func (r *run) choose(ctx context.Context, s *placement) (*rank.Products, error) 
 	for i := range choosers {
 		choosers[i] = &chooser{run: r, placement: s, titles: titles}
 	}
+	noMatch := r.errNoMatch() // while the catalogue is whole
 	err = parallel.InOrder(ctx, len(choosers), len(totals.Parts), func(worker, part int) error {
 		return totals.Drain(part, choosers[worker].consider)
-	}, func(worker, _ int) error {
+	}, func(worker, part int) error {
+		if r.live == nil {
+			if s.catalog.Forget(part); part%(len(totals.Parts)/4) == 0 {
+				rank.Reclaim(products.Len())
+			}
+		}
 		if products.Take(&choosers[worker].chosen); products.Len() > rankfile.MaxProducts {
 			return fmt.Errorf("more products sold than the limit of %d; raise --min-units", rankfile.MaxProducts)
 		}
 		return nil
 	})
+	ranked := products.Len() // had there been no --only
 	for _, c := range choosers {
+		ranked += c.elsewhere
 		r.summary.TooFew += c.tooFew
 		r.summary.Inactive += c.inactive
 		r.summary.Unlisted += c.unlisted
 	}
-	if err == nil && !s.matches && r.summary.Inactive == 0 && r.summary.Unlisted > 0 && r.summary.Unlisted == products.Len() {
-		return nil, r.errNoMatch()
+	switch {
+	case err != nil:
+		return nil, err
+	case !s.matches && r.summary.Inactive == 0 && r.summary.Unlisted > 0 && r.summary.Unlisted == ranked:
+		return nil, noMatch
+	case s.topIsNew && products.Len() == 0:
+		return nil, fmt.Errorf("--only %s: there is no such category; give its id, or its whole path such as \"Sports > Cycling\"", message.Quote(r.Only))
 	}
-	return products, err
+	return products, nil
 }
 
 func (r *run) errNoMatch() error {
@@ -110,9 +124,9 @@ type chooser struct {
 	placement *placement
 	titles    map[string]count.Title
 
-	chosen                     rank.Products
-	lists                      []uint32
-	tooFew, inactive, unlisted int
+	chosen                                rank.Products
+	lists                                 []uint32
+	tooFew, inactive, unlisted, elsewhere int
 }
 
 // consider takes all the totals of one product.
@@ -166,7 +180,13 @@ func (c *chooser) judge(sums []count.Total) (p rank.Product, err error) {
 	if len(lists) == 0 {
 		lists = append(lists, uint32(category.Overall))
 	}
-	c.lists = lists
+	if c.lists = lists; s.top != category.Overall {
+		lists = slices.DeleteFunc(lists, func(list uint32) bool { return list == uint32(elsewhere) || list == uint32(category.Overall) })
+		if len(lists) == 0 {
+			c.elsewhere++
+			return p, nil
+		}
+	}
 	p = rank.Product{ID: id, Key: key, Units: uint64(units), Lists: lists}
 	if r.Titles {
 		if p.Title = entry.Title; len(p.Title) == 0 {

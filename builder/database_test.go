@@ -54,6 +54,30 @@ func (s *databaseShop) exec(statements ...string) {
 	}
 }
 
+func TestLiveRanksFollowDatabases(t *testing.T) {
+	for _, scheme := range []string{"postgres", "mysql"} {
+		t.Run(scheme, func(t *testing.T) {
+			s := newDatabaseShop(t, scheme)
+			s.HalfLifeHours, s.WindowDays = 24, 30
+			s.exec("CREATE TABLE orders (order_id INT, sku TEXT, quantity INT, status TEXT, created_at TIMESTAMP NULL, updated_at TIMESTAMP NULL)",
+				"INSERT INTO orders VALUES (1, 'A', 5, 'paid', '2025-03-01 01:00', '2025-03-01 01:00'), (2, 'B', 2, 'paid', '2025-03-01 01:30', '2025-03-01 01:30')")
+			s.Queries = []string{"SELECT * FROM orders WHERE updated_at >= :since"}
+			live := s.rankLive(2, nil)
+			for i, statement := range []string{
+				"INSERT INTO orders VALUES (3, 'C', 9, 'paid', '2025-03-01 02:05', '2025-03-01 02:05')",
+				"UPDATE orders SET status = 'cancelled', updated_at = '2025-03-01 02:20' WHERE order_id = 1",
+			} {
+				s.exec(statement)
+				live.advance(2.2+float64(i)/2, false)
+				live.compare(3)
+			}
+			if rows := live.lists()["overall"]; len(rows) != 2 || rows[0].Product != "C" {
+				t.Error(rows)
+			}
+		})
+	}
+}
+
 func TestDatabases(t *testing.T) {
 	for _, scheme := range []string{"postgres", "mysql"} {
 		t.Run(scheme, func(t *testing.T) {

@@ -183,3 +183,19 @@ func TestKafkaTakesAToken(t *testing.T) {
 		}
 	}
 }
+
+func TestLiveRanksFollowATopic(t *testing.T) {
+	s := newKafkaShop(t)
+	s.HalfLifeHours, s.WindowDays = 24, 30
+	client := s.client()
+	s.send(client, record("1", "A", 0, 9, "paid"), record("2", "B", 0, 8, "paid"))
+	live := s.rankLive(1, nil)
+	for i, value := range []string{record("3", "C", 1.1, 10, "paid"), record("1", "A", 1.2, 9, "refunded"), record("3", "C", 1.1, 10, "paid")} {
+		s.send(client, value)
+		live.advance(1.3+float64(i)/10, false)
+		live.compare(2)
+	}
+	if rows := live.lists()["overall"]; len(rows) != 2 || rows[0].Product != "C" {
+		t.Error(rows)
+	}
+}

@@ -119,7 +119,7 @@ func (o Options) extras(ctx context.Context) (func(asOf time.Time) rankwriter.Ex
 	}
 	products, err := catalog.Load(ctx, o.Catalog, catalog.Options{Encoding: o.Encoding})
 	return func(asOf time.Time) rankwriter.Extras {
-		return rankwriter.Extras{DayBefore: o.DayBefore, OverallName: o.OverallName, Attachments: products.Attachments(asOf, false)}
+		return rankwriter.Extras{DayBefore: o.DayBefore, OverallName: o.OverallName, Attachments: products.Attachments(asOf, false, func([]byte) bool { return true })}
 	}, err
 }
 

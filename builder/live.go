@@ -78,6 +78,8 @@ func (o RankOptions) CheckLive() error {
 	switch {
 	case o.State == "" || o.DryRun:
 		return message.Usagef("--live goes on from a ledger; give --state FOLDER, and no --dry-run")
+	case o.Only != "" && o.Only != rankfile.Overall:
+		return message.Usagef("--live places each order in the overall list, so it cannot go with --only")
 	case o.OmitSales:
 		return message.Usagef("--live publishes the sales figures of the products that move, so it cannot go with --omit-sales")
 	}

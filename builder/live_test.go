@@ -180,7 +180,7 @@ func TestLiveRanksReadARowAgainOnceItIsMended(t *testing.T) {
 }
 
 func TestLiveRanksRefuseWhatTheyCannotHonour(t *testing.T) {
-	for says, options := range map[string]RankOptions{"--state": {}, "--omit-sales": {State: "ledger", OmitSales: true}} {
+	for says, options := range map[string]RankOptions{"--state": {}, "--only": {State: "ledger", Only: "Toys"}, "--omit-sales": {State: "ledger", OmitSales: true}} {
 		if _, _, err := RankLive(t.Context(), io.Discard, []string{"orders"}, options, nil); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("got %v, want %s", err, says)
 		}

@@ -71,6 +71,10 @@ type RankOptions struct {
 	// Categories is as in [Options].
 	Categories string
 
+	// Only, if set, names the one category to rank, with those below it. The file has no
+	// overall list, and the categories above that one are empty.
+	Only string
+
 	// Measure is "decay", the default, or "window".
 	Measure string
 	// HalfLifeHours is 24 by default, and WindowDays 30.

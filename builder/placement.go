@@ -1,6 +1,7 @@
 package builder
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -18,6 +19,9 @@ type placement struct {
 	matches bool // the catalogue is known to have a product that was ordered
 	tree    *category.Tree
 	listed  []category.Node // by the catalogue's number for a category
+
+	top      category.Node // only it and those below it are ranked
+	topIsNew bool          // neither the catalogue nor the definitions have it
 
 	// Categories that rows name exist only if a ranked product takes them, so
 	// they are told apart in a tree of their own until then.
@@ -69,7 +73,38 @@ func (r *run) loadPlacement(ctx context.Context) (*placement, error) {
 		s.listed = append(s.listed, node)
 	}
 	r.summary.Catalog = s.catalog.Layouts()
-	return s, nil
+	return s, s.restrict(cmp.Or(r.Only, rankfile.Overall))
+}
+
+// elsewhere stands for any category that is not to be ranked.
+const elsewhere = ^category.Node(0)
+
+func (s *placement) restrict(only string) (err error) {
+	known := s.tree.Len()
+	if s.top, err = s.tree.Add(only); err != nil {
+		return fmt.Errorf("--only: %w", err)
+	}
+	s.topIsNew = s.tree.Len() > known
+	for i, node := range s.listed {
+		s.listed[i] = s.ranked(node)
+	}
+	return nil
+}
+
+func (s *placement) ranked(node category.Node) category.Node {
+	if s.tree.Within(node, s.top) {
+		return node
+	}
+	return elsewhere
+}
+
+// mayRank reports whether the catalogue lets a product into a list that is ranked.
+func (s *placement) mayRank(product []byte) bool {
+	if s.top == category.Overall {
+		return true
+	}
+	listed := s.catalog.Lookup(product).AppendCategories(nil)
+	return len(listed) == 0 || slices.ContainsFunc(listed, func(n uint32) bool { return s.listed[n] != elsewhere })
 }
 
 // fromRows appends the categories in which a product's units sum above zero.
@@ -104,7 +139,7 @@ func (s *placement) fromRows(dst []uint32, totals []count.Total) ([]uint32, erro
 			if err != nil {
 				return nil, err
 			}
-			dst = append(dst, uint32(node))
+			dst = append(dst, uint32(s.ranked(node)))
 		}
 	}
 	return dst, nil

@@ -22,7 +22,7 @@ func (r *run) write(ctx context.Context, w io.Writer) error {
 	if err := r.read(ctx); err != nil {
 		return err
 	}
-	extras := rankwriter.Extras{Attachments: r.placement.catalog.Attachments(r.AsOf, r.OmitVariants), OverallName: r.OverallName}
+	extras := rankwriter.Extras{Attachments: r.placement.catalog.Attachments(r.AsOf, r.OmitVariants, r.placement.mayRank), OverallName: r.OverallName}
 	ranked, err := r.rank(ctx)
 	if err != nil {
 		return err

@@ -33,7 +33,7 @@ func (o RankOptions) remembered() json.RawMessage {
 	for i := range o.Catalog {
 		o.Catalog[i] = absolute(o.Catalog[i])
 	}
-	o.AsOf, o.State, o.Queries, o.SkipBad = time.Time{}, "", nil, 0
+	o.AsOf, o.State, o.Queries, o.SkipBad, o.Only = time.Time{}, "", nil, 0, ""
 	text, _ := json.Marshal(o) // it holds nothing that JSON cannot
 	return text
 }

@@ -84,6 +84,7 @@ func newRun(ctx context.Context, inputs []string, opts RankOptions, explaining b
 	if r.counter = l; explaining {
 		r.settings, err = opts.orAsRemembered(l.State.LastRun).settings()
 	}
+	r.catalog.Cache, r.catalog.KeepCache = l.CatalogCache(), l.IsTrial()
 	if err = cmp.Or(err, l.Adopt(r.reading, r.buyerCap, r.Exclude), r.prepare(ctx, inputs)); err != nil {
 		return nil, errors.Join(err, l.Close())
 	}

@@ -55,15 +55,26 @@ func newProductSet(products iter.Seq[string], versions int) *productSet {
 // prefetchBatch is as many products as the first-level cache holds with ease.
 const prefetchBatch = 64
 
+// batches yields the ids, so many at a time, in one slice that it reuses.
+func (set *productSet) batches(size int) iter.Seq[[]string] {
+	return func(yield func([]string) bool) {
+		batch := make([]string, 0, size)
+		for rest := set.ids; rest != ""; {
+			for batch = batch[:0]; rest != "" && len(batch) < size; {
+				end := 2 + int(rest[0])<<8 + int(rest[1])
+				batch, rest = append(batch, rest[2:end]), rest[end:]
+			}
+			if !yield(batch) {
+				return
+			}
+		}
+	}
+}
+
 // each calls visit with every id, having prefetched it. If visit finds no such product,
 // it is called again with the id's parent. each counts the ids that match nothing.
 func (set *productSet) each(f *rankfile.File, found *members, visit func(id string) (ranked bool, err error)) error {
-	batch := make([]string, 0, prefetchBatch)
-	for rest := set.ids; rest != ""; {
-		for batch = batch[:0]; rest != "" && len(batch) < prefetchBatch; {
-			end := 2 + int(rest[0])<<8 + int(rest[1])
-			batch, rest = append(batch, rest[2:end]), rest[end:]
-		}
+	for batch := range set.batches(prefetchBatch) {
 		f.Prefetch(batch...)
 		for _, id := range batch {
 			ranked, err := visit(id)
@@ -145,14 +156,19 @@ func (set *productSet) findRanks(f *rankfile.File, appendPlaces func([]rankfile.
 
 func (set *productSet) findPositions(f *rankfile.File, found *members) error {
 	// Positions come in no order, which roaring takes slowly.
-	dense := make([]uint64, (f.Len()+63)/64)
-	err := set.each(f, found, func(id string) (bool, error) {
-		position, ok, err := f.Position(id)
-		if ok {
-			dense[position/64] |= 1 << (position % 64)
+	dense, positions := make([]uint64, (f.Len()+63)/64), make([]int, 512)
+	for batch := range set.batches(len(positions)) {
+		if err := f.BatchPositions(positions, batch); err != nil {
+			return err
 		}
-		return ok, err
-	})
+		for _, position := range positions[:len(batch)] {
+			if position < 0 {
+				found.unmatched++
+			} else {
+				dense[position/64] |= 1 << (position % 64)
+			}
+		}
+	}
 	found.positions = roaring.FromDense(dense, true)
-	return err
+	return nil
 }

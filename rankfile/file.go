@@ -144,7 +144,7 @@ func (f *File) Sections() []Section {
 func (f *File) Products() iter.Seq2[*Product, error] {
 	return func(yield func(*Product, error) bool) {
 		var p Product
-		sc := scanner{file: f}
+		sc := f.scanPart(0, 1)
 		for sc.next(&p) {
 			if !yield(&p, nil) {
 				return

@@ -216,18 +216,23 @@ func (f *File) skipZeros(s *shard, at uint64) uint64 {
 	return at
 }
 
-// scanner reads the records in order.
+// scanner reads the records of some shards in order.
 type scanner struct {
-	file  *File
-	shard int
-	at    uint64
-	err   error
+	file   *File
+	shards []shard // those that are left
+	at     uint64
+	err    error
+}
+
+// scanPart returns a scanner of one of so many equal ranges of hashes. Parts divides the number of shards.
+func (f *File) scanPart(part, parts int) scanner {
+	n := len(f.shards) / parts
+	return scanner{file: f, shards: f.shards[part*n:][:n]}
 }
 
 func (sc *scanner) next(p *Product) bool {
-	f := sc.file
-	for ; sc.shard < len(f.shards) && sc.err == nil; sc.shard++ {
-		s := &f.shards[sc.shard]
+	for f := sc.file; len(sc.shards) > 0 && sc.err == nil; sc.shards = sc.shards[1:] {
+		s := &sc.shards[0]
 		if at := f.skipZeros(s, max(sc.at, s.records.start)); at < s.records.end {
 			sc.at, sc.err = f.read(p, s, span{at, s.records.end})
 			return sc.err == nil

@@ -29,16 +29,44 @@ func (f *File) AppendBadges(dst []Badge, product string) (_ []Badge, err error) 
 
 // BatchBadges sets dst[i] to the badges of products[i], reusing its memory. It
 // beats a loop over AppendBadges, as it waits for many cache misses at once.
-func (f *File) BatchBadges(dst [][]Badge, products []string) (err error) {
+func (f *File) BatchBadges(dst [][]Badge, products []string) error {
+	var room [usualPlaces]Place
+	return f.findEach(products, func(i int, body span) (err error) {
+		if dst[i] = dst[i][:0]; body.end != 0 {
+			dst[i], err = f.appendBadges(dst[i], body, room[:0])
+		}
+		return err
+	})
+}
+
+// BatchPositions sets dst[i] to the [File.Position] of products[i] or, for a variant, of
+// its parent; or else to -1. Like BatchBadges, it beats a loop.
+func (f *File) BatchPositions(dst []int, products []string) error {
+	var room [usualPlaces]Place
+	return f.findEach(products, func(i int, body span) error {
+		if dst[i] = -1; body.end == 0 {
+			return nil
+		}
+		places, _, err := f.appendPlaces(room[:0], body)
+		if err != nil {
+			return err
+		}
+		position, err := f.positionOf(places)
+		dst[i] = int(position)
+		return err
+	})
+}
+
+// findEach is findOrParent for many products.
+func (f *File) findEach(products []string, visit func(i int, body span) error) error {
 	// Each product takes three steps, each this many products after the last,
 	// so that what a step reads has had time to arrive.
-	const lag = 8
+	const lag = 4
 	var pending [4 * lag]struct {
 		shard  *shard
 		bucket uint64
 		within span
 	}
-	var room [usualPlaces]Place
 	for i := -2 * lag; i < len(products); i++ {
 		if next := uint(i + 2*lag); next < uint(len(products)) {
 			p := &pending[next%(4*lag)]
@@ -48,19 +76,18 @@ func (f *File) BatchBadges(dst [][]Badge, products []string) (err error) {
 		if next := uint(i + lag); next < uint(len(products)) {
 			p := &pending[next%(4*lag)]
 			p.within = f.bucket(p.shard, p.bucket)
-			f.raw.FetchLines(min(p.within.start, p.within.end), 2)
+			f.raw.FetchLines(min(p.within.start, p.within.end), 3)
 		}
 		if i < 0 {
 			continue
 		}
 		p := &pending[uint(i)%(4*lag)]
-		dst[i] = dst[i][:0]
-		var body span
-		if body, err = f.search(p.shard, p.within, products[i]); body.end == 0 && err == nil && f.variants != nil {
+		body, err := f.search(p.shard, p.within, products[i])
+		if body.end == 0 && err == nil && f.variants != nil {
 			_, body, err = f.findParent(products[i], hash(products[i]))
 		}
-		if body.end != 0 {
-			dst[i], err = f.appendBadges(dst[i], body, room[:0])
+		if err == nil {
+			err = visit(i, body)
 		}
 		if err != nil {
 			return err
@@ -153,14 +180,19 @@ func (f *File) Position(product string) (position uint32, ok bool, err error) {
 	if len(places) == 0 {
 		return 0, false, err
 	}
+	position, err = f.positionOf(places)
+	return position, err == nil, err
+}
+
+func (f *File) positionOf(places []Place) (uint32, error) {
 	p := places[0]
 	if rank := f.overallRank(places); rank > 0 {
 		p = Place{List: f.overall, Rank: rank}
 	}
 	if uint64(p.Rank) > f.size(p.List) {
-		return 0, false, errRecord
+		return 0, errRecord
 	}
 	var found [1]uint32
-	err = f.readList(found[:], p.List, uint64(p.Rank-1))
-	return found[0], err == nil, err
+	err := f.readList(found[:], p.List, uint64(p.Rank-1))
+	return found[0], err
 }

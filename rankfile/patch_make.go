@@ -7,16 +7,14 @@ import (
 	"math"
 	"slices"
 	"sort"
-
-	"github.com/salesrank/salesrank/internal/memory"
 )
 
 // noPosition stands where a product has no position.
 const noPosition = math.MaxUint32
 
 // MakePatch writes a patch from which [ApplyPatch] makes target out of base,
-// byte for byte. Both must have passed [File.Check]. It takes about 12 bytes of
-// memory for each product.
+// byte for byte. Both must have passed [File.Check]. It uses every core, and about
+// 12 bytes of memory for each product.
 //
 // The two must be of one ranking with the same rules, each with an overall list
 // that orders all the others. Most products must have kept their order, and the
@@ -44,58 +42,6 @@ func MakePatch(w io.Writer, base, target *File) error {
 	}
 	_, err = w.Write(p.encode())
 	return err
-}
-
-// match reads both files' records side by side. It notes the arrivals, and
-// returns each other product's old position by its new one.
-func (p *patch) match(base, target *File) ([]uint32, error) {
-	origins := memory.Scattered[uint32](int(target.products))
-	renumber, chainer := newRenumbering(&base.tree, &target.tree), newChainer(&target.tree)
-	former := make(ranksByList, len(target.nodes))
-	olds, news := scanner{file: base}, scanner{file: target}
-	var old, product Product
-	hasOld := olds.next(&old)
-	for news.next(&product) {
-		key := keyOf(product.ID)
-		for hasOld && !bytes.Equal(old.ID, product.ID) && keyOf(old.ID).compare(key) < 0 {
-			hasOld = olds.next(&old)
-		}
-		var was Product
-		if hasOld && bytes.Equal(old.ID, product.ID) {
-			was = old
-			was.Places = renumber.apply(old.Places)
-		}
-		alike := len(was.Places) == len(product.Places) && bytes.Equal(was.Title, product.Title)
-		former.set(was.Places)
-		for _, place := range product.Places {
-			rank := former[place.List]
-			if target.header.Previous != "" && place.Previous != rank {
-				return nil, fmt.Errorf("%w: the previous ranks of %q are not those of %s", ErrNoPatch, product.ID, base.version)
-			}
-			alike = alike && rank != 0
-		}
-		former.clear(was.Places)
-
-		position := target.overallRank(product.Places) - 1
-		if position == noPosition {
-			return nil, errRecord
-		}
-		if alike {
-			origins[position] = target.overallRank(was.Places) - 1
-		} else if err := chainer.split(product.Places); err != nil {
-			return nil, errRecord
-		} else {
-			origins[position] = noPosition
-			p.arrivals = appendArrival(p.arrivals, position, &product, chainer.chains)
-		}
-		if was.ID != nil {
-			hasOld = olds.next(&old)
-		}
-	}
-	if olds.err != nil {
-		return nil, olds.err
-	}
-	return origins, news.err
 }
 
 // findMoves notes who moved and who left, and returns how many did neither.

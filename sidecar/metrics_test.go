@@ -25,7 +25,7 @@ func followingRig(t *testing.T) *rig {
 	c, err := client.Open(dir)
 	check(t, err)
 	t.Cleanup(func() { c.Close() })
-	return serveRig(t, c, Options{Follower: f})
+	return serveRig(t, c, Options{Follower: f, Live: true})
 }
 
 func (r *rig) metric(name string) float64 {

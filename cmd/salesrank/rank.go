@@ -45,6 +45,7 @@ row, but not later than now. With --state a run reads only what is new.`,
 	}
 	flags.build.registerOutput(cmd)
 	flags.register(cmd.Flags())
+	flags.registerOnly(cmd.Flags())
 	cmd.Flags().BoolVar(&flags.opts.DryRun, "dry-run", false, "show the summary and how the top would change, and write neither ledger nor --out")
 	cmd.Flag("out").Annotations = nil // a dry run needs none
 	cmd.MarkFlagsOneRequired("out", "dry-run")

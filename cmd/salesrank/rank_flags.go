@@ -49,6 +49,11 @@ func (f *rankFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Kafka.Key, "kafka-key", "", "that certificate's private key `file` (default: the same file)")
 }
 
+// registerOnly is for the commands that write a rankfile.
+func (f *rankFlags) registerOnly(flags *pflag.FlagSet) {
+	flags.StringVar(&f.opts.Only, "only", "", "rank only this `category` and those below it, with the ranks that the whole shop's file gives them")
+}
+
 // registerScoring adds the flags that say how counted units become ranks.
 func (f *rankFlags) registerScoring(flags *pflag.FlagSet) {
 	o := &f.opts

@@ -48,6 +48,7 @@ Every run reports the time of the newest order, so that a dead feed shows.`,
 	}
 	flags := cmd.Flags()
 	f.ranking.register(flags)
+	f.ranking.registerOnly(flags)
 	f.publishing.register(flags)
 	flags.StringVarP(&f.out, "out", "o", "", "also keep the rankfile at this `path`, even if a gate refuses it")
 	flags.Var(&f.ranking.build.at, "at", "the as-of time: RFC 3339, or a date for its midnight in UTC")

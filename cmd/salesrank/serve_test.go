@@ -3,6 +3,8 @@
 package main
 
 import (
+	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -17,42 +19,87 @@ import (
 	"github.com/salesrank/salesrank/client"
 )
 
+// A terminal runs salesrank in a folder of its own.
+type terminal struct {
+	*testing.T
+	dir string
+}
+
+func (t terminal) check(err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (t terminal) command(line string) *exec.Cmd {
+	cmd := exec.CommandContext(t.Context(), "salesrank", strings.Fields(line)...)
+	cmd.Dir = t.dir
+	return cmd
+}
+
+func (t terminal) run(line string) string {
+	t.Helper()
+	out, err := t.command(line).Output()
+	if err != nil {
+		t.Fatalf("%s: %v", line, err)
+	}
+	return string(out)
+}
+
+func (t terminal) write(name, text string) {
+	t.check(os.WriteFile(filepath.Join(t.dir, name), []byte(text), 0o644))
+}
+
+func (t terminal) await(want string, read func() string) (match []string) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
+		got := read()
+		if match = regexp.MustCompile(want).FindStringSubmatch(got); match != nil {
+			return match
+		} else if time.Now().After(deadline) {
+			t.Fatalf("never saw %s in %s", want, got)
+		}
+	}
+}
+
+func TestLiveProcesses(t *testing.T) {
+	t.Parallel()
+	term := terminal{t, t.TempDir()}
+	order := func(id, product string, quantity int, ago time.Duration) string {
+		return fmt.Sprintf("order,product,quantity,time\n%s,%s,%d,%s\n", id, product, quantity, time.Now().Add(-ago).UTC().Format(time.RFC3339))
+	}
+	prints := func(line string) func() string {
+		return func() string {
+			out, _ := term.command(line).CombinedOutput()
+			return string(out)
+		}
+	}
+	term.check(errors.Join(os.Mkdir(filepath.Join(term.dir, "orders"), 0o755), os.Mkdir(filepath.Join(term.dir, "store"), 0o755)))
+	term.write("orders/1.csv", order("1", "hat", 2, 3*time.Hour))
+	for _, line := range []string{"run orders store --state ledger --live 50ms --delay 0", "serve store --dir local --live --poll 50ms --listen 127.0.0.1:0"} {
+		cmd := term.command(line)
+		term.check(cmd.Start())
+		defer func() { term.check(errors.Join(cmd.Process.Signal(syscall.SIGTERM), cmd.Wait())) }()
+	}
+	term.await("(?s)^Live as of .*#1 overall", prints("get local hat --live"))
+
+	term.write("orders/.2.csv", order("2", "kite", 5, 0))
+	term.check(os.Rename(filepath.Join(term.dir, "orders/.2.csv"), filepath.Join(term.dir, "orders/2.csv")))
+	term.await("(?s)^Live as of .*#2 overall", prints("get local hat --live"))
+	term.await(`(?s)kite.*hat`, prints("top local --live"))
+	term.await(`overall,1,kite`, prints("export local --live"))
+
+	term.run("rollback store --to " + term.await(`\d{8}T\S+`, prints("versions store"))[0])
+	term.await("has no live ranks", prints("get local hat --live"))
+}
+
 // TestServeProcess runs a sidecar as its own process, from before the first
 // publish to SIGTERM.
 func TestServeProcess(t *testing.T) {
 	t.Parallel()
-	dir := t.TempDir()
-	check := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	command := func(line string) *exec.Cmd {
-		cmd := exec.CommandContext(t.Context(), "salesrank", strings.Fields(line)...)
-		cmd.Dir = dir
-		return cmd
-	}
-	run := func(line string) string {
-		t.Helper()
-		out, err := command(line).Output()
-		if err != nil {
-			t.Fatalf("%s: %v", line, err)
-		}
-		return string(out)
-	}
-	write := func(name, text string) { check(os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644)) }
-	await := func(want string, read func() string) (match []string) {
-		t.Helper()
-		for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
-			got := read()
-			if match = regexp.MustCompile(want).FindStringSubmatch(got); match != nil {
-				return match
-			} else if time.Now().After(deadline) {
-				t.Fatalf("never saw %s in %s", want, got)
-			}
-		}
-	}
+	term := terminal{t, t.TempDir()}
+	dir, check, command, run, write, await := term.dir, term.check, term.command, term.run, term.write, term.await
 	get := func(address string) func() string {
 		return func() string {
 			response, err := http.Get(address)

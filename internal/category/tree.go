@@ -56,6 +56,17 @@ func (t *Tree) ID(n Node) string { return t.nodes[n].id }
 // Defined reports whether a category came from a definition, and not a path.
 func (t *Tree) Defined(n Node) bool { return t.nodes[n].defined }
 
+// Within reports whether a category is top or is below it.
+func (t *Tree) Within(n, top Node) bool {
+	for n != top && n != Overall {
+		n = t.nodes[n].parent
+	}
+	return n == top
+}
+
+// Len returns the number of categories, with [Overall].
+func (t *Tree) Len() int { return len(t.nodes) }
+
 // Add returns the category that an id or a path names, adding it and its
 // ancestors if they are new.
 func (t *Tree) Add(category string) (Node, error) {
@@ -118,12 +129,19 @@ func (t *Tree) Rename(n Node, name string) error {
 // Categories returns every category, sorted by id and with no sizes, and each
 // node's index among them.
 func (t *Tree) Categories() (categories []rankfile.Category, listOf []uint32) {
-	order := make([]Node, len(t.nodes))
-	for i := range order {
-		order[i] = Node(i)
+	return t.Branch(Overall)
+}
+
+// Branch is Categories for top, those below it, and those above it but for [Overall].
+func (t *Tree) Branch(top Node) (categories []rankfile.Category, listOf []uint32) {
+	var order []Node
+	for n := range Node(len(t.nodes)) {
+		if t.Within(n, top) || n != Overall && t.Within(top, n) {
+			order = append(order, n)
+		}
 	}
 	slices.SortFunc(order, func(a, b Node) int { return strings.Compare(t.nodes[a].id, t.nodes[b].id) })
-	categories, listOf = make([]rankfile.Category, len(order)), make([]uint32, len(order))
+	categories, listOf = make([]rankfile.Category, len(order)), make([]uint32, len(t.nodes))
 	for list, n := range order {
 		categories[list], _ = t.Describe(n)
 		listOf[n] = uint32(list)

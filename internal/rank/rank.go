@@ -31,12 +31,18 @@ type Ranking struct {
 // Rank ranks the products in categories, which must be sorted by id and include
 // overall. It uses every core and, at its peak, 4 bytes a rank and 28 a product.
 func Rank(p *Products, categories []rankfile.Category, measure score.Measure) *Ranking {
+	return Within(rankfile.Overall, p, categories, measure)
+}
+
+// Within is Rank with another category, which holds all the products, in the place of overall.
+// Those above it stay empty.
+func Within(top string, p *Products, categories []rankfile.Category, measure score.Measure) *Ranking {
 	r := &Ranking{Categories: slices.Clone(categories), products: *p, parents: make([]uint32, len(categories))}
 	lists := make(map[string]uint32, len(categories))
 	for list, c := range categories {
 		lists[c.ID] = uint32(list)
 	}
-	r.overall = lists[rankfile.Overall]
+	r.overall = lists[top]
 	lists[""] = r.overall
 	for list, c := range categories {
 		r.parents[list] = lists[c.Parent]

@@ -150,9 +150,15 @@ func (p *pass) patch(ctx context.Context, v manifest.Version, patchPart, part st
 	if err != nil {
 		return err
 	}
-	err = loader.Read(p.dir.Join(manifest.RankName(v.Patch.Base)), func(base *rankfile.File) error {
-		_, err := rankfile.ApplyPatch(out, base, patch)
-		return err
+	var activation time.Time
+	if p.unattended && v.ID == p.want.Next {
+		activation = p.want.ActivateAt
+	}
+	err = atLowPriority(func() error {
+		return loader.Read(p.dir.Join(manifest.RankName(v.Patch.Base)), func(base *rankfile.File) error {
+			_, err := rankfile.ApplyPatch(paced(ctx, out, v.Size, activation), base, patch)
+			return err
+		})
 	})
 	if err = out.finish(err); err == nil {
 		err = p.check(part, v.ID)

@@ -8,14 +8,15 @@ import (
 )
 
 // Attachments returns what a rankfile holds of the catalogue: its new releases and, unless
-// they are to be left out, its variants. A product is as old as its oldest variant.
-func (c *Catalog) Attachments(asOf time.Time, omitVariants bool) []rankfile.Attachment {
+// they are to be left out, its variants, for the products that are wanted. A product is as
+// old as its oldest variant.
+func (c *Catalog) Attachments(asOf time.Time, omitVariants bool, wanted func(product []byte) bool) []rankfile.Attachment {
 	if c == nil {
 		return nil
 	}
 	released := map[string]time.Time{}
 	for id, at := range c.released {
-		if first, ok := released[string(id)]; asOf.Sub(at) <= rankfile.NewReleaseSpan && (!ok || at.Before(first)) {
+		if first, ok := released[string(id)]; asOf.Sub(at) <= rankfile.NewReleaseSpan && (!ok || at.Before(first)) && wanted(id) {
 			released[string(id)] = at
 		}
 	}
@@ -25,12 +26,12 @@ func (c *Catalog) Attachments(asOf time.Time, omitVariants bool) []rankfile.Atta
 		}
 	}
 	attachments := []rankfile.Attachment{rankfile.NewReleases(asOf, released)}
-	if omitVariants {
+	if omitVariants || !c.HasVariants() {
 		return attachments
 	}
 	return append(attachments, rankfile.NewVariants(c.Variants(), func(yield func(id, parent []byte) bool) {
 		for id, entry := range c.All() {
-			if entry.Parent != nil && !yield(id, entry.Parent) {
+			if entry.Parent != nil && wanted(entry.Parent) && !yield(id, entry.Parent) {
 				return
 			}
 		}

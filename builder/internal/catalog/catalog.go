@@ -8,6 +8,7 @@
 package catalog
 
 import (
+	"encoding/binary"
 	"iter"
 
 	"github.com/salesrank/salesrank/builder/internal/records"
@@ -33,7 +34,7 @@ type Catalog struct {
 
 type shard struct {
 	records  []byte
-	buckets  []uint32 // where each starts in records, and where the last ends
+	buckets  []byte // a u32 for where each starts in records, and one for where the last ends
 	products int
 	variants int
 }
@@ -78,14 +79,21 @@ func (c *Catalog) Lookup(id []byte) Entry {
 	if s.products == 0 {
 		return Entry{}
 	}
-	bucket := bucketOf(order, len(s.buckets)-1)
+	bounds := binary.LittleEndian.Uint64(s.buckets[4*bucketOf(order, len(s.buckets)/4-1):])
 	var r record
-	for rest := s.records[s.buckets[bucket]:s.buckets[bucket+1]]; len(rest) > 0; {
+	for rest := s.records[uint32(bounds) : bounds>>32]; len(rest) > 0; {
 		if rest = r.decode(rest); string(r.id) == string(id) {
 			return r.entry()
 		}
 	}
 	return Entry{}
+}
+
+// Forget frees the products in one of the partitions of package records.
+func (c *Catalog) Forget(partition int) {
+	if c != nil {
+		c.shards[partition] = shard{}
+	}
 }
 
 // All yields every product, variants included.

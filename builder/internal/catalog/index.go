@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -59,22 +60,23 @@ func (x *indexer) build(s *shard) error {
 		return errors.New("the catalogue is too large: it has gigabytes of rows about one product")
 	}
 	keys := x.sortKeys()
-	*s = shard{buckets: make([]uint32, len(keys)/productsABucket+2)}
+	buckets := len(keys)/productsABucket + 1
+	*s = shard{buckets: make([]byte, 0, 4*(buckets+1))}
 	x.output = x.output[:0]
-	filled := 0
+	reach := func(bucket int) {
+		for len(s.buckets) <= 4*bucket {
+			s.buckets = binary.LittleEndian.AppendUint32(s.buckets, uint32(len(x.output)))
+		}
+	}
 	for len(keys) > 0 {
 		n := x.countFirst(keys)
-		for bucket := bucketOf(uint32(keys[0]>>32), len(s.buckets)-1); filled <= bucket; filled++ {
-			s.buckets[filled] = uint32(len(x.output))
-		}
+		reach(bucketOf(uint32(keys[0]>>32), buckets))
 		if err := x.merge(s, keys[:n]); err != nil {
 			return err
 		}
 		keys = keys[n:]
 	}
-	for ; filled < len(s.buckets); filled++ {
-		s.buckets[filled] = uint32(len(x.output))
-	}
+	reach(buckets)
 	s.records = bytes.Clone(x.output)
 	return nil
 }

@@ -34,6 +34,9 @@ type Options struct {
 	Titles bool
 	// Encoding is as in table.Schema.
 	Encoding string
+	// Cache, if set, is a file that keeps a large catalogue parsed. KeepCache leaves it as it is.
+	Cache     string
+	KeepCache bool
 }
 
 // Check refuses a field that does not exist.
@@ -69,6 +72,25 @@ func Load(ctx context.Context, paths []string, options Options) (*Catalog, error
 	if err != nil {
 		return nil, forCatalog(err)
 	}
+	key := l.cacheKey(all, files, options)
+	if key != 0 {
+		if cached, err := readCache(ctx, options.Cache, key); err == nil {
+			return cached, nil
+		}
+	}
+	if err := l.parse(ctx, files); err != nil {
+		return nil, err
+	} else if l.catalog.Len() == 0 {
+		return nil, fmt.Errorf("the catalogue %s has no products", Name(paths))
+	}
+	// The key is taken again, since a file may have been replaced meanwhile.
+	if key != 0 && !options.KeepCache && key == l.cacheKey(all, files, options) {
+		_ = l.catalog.writeCache(options.Cache, key) // without it, the next run only takes longer
+	}
+	return l.catalog, nil
+}
+
+func (l *loader) parse(ctx context.Context, files []table.File) error {
 	const mostWorkers = 16 // each keeps a chunk open for every shard
 	facts, writers := new(records.Partitions), make([]factWriter, min(runtime.GOMAXPROCS(0), mostWorkers))
 	sinks := make([]sink, len(writers))
@@ -77,26 +99,23 @@ func Load(ctx context.Context, paths []string, options Options) (*Catalog, error
 		sinks[i] = func(f *fact, _ *table.Row) { writers[i].add(f) }
 	}
 	if err := l.read(ctx, files, sinks); err != nil {
-		return nil, forCatalog(err)
+		return forCatalog(err)
 	}
 	for i := range writers {
 		writers[i].flush()
 	}
-	err = l.catalog.index(ctx, facts)
+	err := l.catalog.index(ctx, facts)
 	if conflict, ok := errors.AsType[*parentError](err); ok {
-		return nil, fmt.Errorf("%s: %w", l.locate(ctx, files, conflict), err)
+		return fmt.Errorf("%s: %w", l.locate(ctx, files, conflict), err)
 	} else if err != nil {
-		return nil, err
-	}
-	if l.catalog.Len() == 0 {
-		return nil, fmt.Errorf("the catalogue %s has no products", Name(paths))
+		return err
 	}
 	slices.Sort(l.catalog.layouts)
 	var note string
 	if l.catalog.releases, note = l.released.parse(); note != "" {
 		l.catalog.layouts = append(l.catalog.layouts, note)
 	}
-	return l.catalog, nil
+	return nil
 }
 
 // A sink takes a fact, and the row that states it.

@@ -6,6 +6,7 @@
 //	ledger.json  the format's version, and the key of the buyers' hashes
 //	db/          a Pebble database, which is the truth
 //	totals       the window's sums for each product: a cache, rebuilt if it is unfit
+//	.catalog     package catalog's cache, with a dot so that no release takes it for orders
 //
 // The database's keys begin with a letter for their kind, and numbers in them
 // are big-endian:
@@ -58,6 +59,9 @@ const (
 	totalsFile   = "totals"
 	buyerBytes   = 12 // of a buyer's hash
 )
+
+// CatalogCache returns where the ledger's runs keep their catalogue.
+func (l *Ledger) CatalogCache() string { return filepath.Join(l.dir, ".catalog") }
 
 // ErrInUse reports that another run has the ledger open.
 var ErrInUse = errors.New("is in use by another run; wait for it to end, or give each run its own --state")

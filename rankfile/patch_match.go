@@ -1,0 +1,101 @@
+package rankfile
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+
+	"github.com/salesrank/salesrank/internal/memory"
+	"github.com/salesrank/salesrank/internal/parallel"
+)
+
+// match reads both files' records side by side, a range of hashes at a time. It notes the
+// arrivals, and returns each other product's old position by its new one.
+func (p *patch) match(base, target *File) ([]uint32, error) {
+	origins, renumber := memory.Scattered[uint32](int(target.products)), newRenumbering(&base.tree, &target.tree)
+	if base.sameShape(&target.tree) {
+		renumber = nil
+	}
+	parts, matchers := min(len(base.shards), len(target.shards)), make([]*matcher, runtime.GOMAXPROCS(0))
+	arrivals := make([][]byte, parts)
+	err := parallel.Each(context.Background(), len(matchers), parts, func(worker, part int) (err error) {
+		if matchers[worker] == nil {
+			matchers[worker] = &matcher{
+				base: base, target: target, origins: origins, renumber: renumber,
+				chainer: newChainer(&target.tree), former: make(ranksByList, len(target.nodes)),
+			}
+		}
+		arrivals[part], err = matchers[worker].match(base.scanPart(part, parts), target.scanPart(part, parts))
+		return err
+	})
+	p.arrivals = slices.Concat(arrivals...)
+	return origins, err
+}
+
+// A matcher serves one goroutine.
+type matcher struct {
+	base, target *File
+	origins      []uint32
+	renumber     renumbering // nil if the list numbers stand
+	chainer      *chainer
+	former       ranksByList
+	found        []match
+}
+
+type match struct{ position, origin uint32 }
+
+func (m *matcher) match(olds, news scanner) (arrivals []byte, err error) {
+	var old, product, none Product
+	m.found = m.found[:0]
+	for hasOld := olds.next(&old); news.next(&product); {
+		was := &old
+		for !hasOld || !bytes.Equal(old.ID, product.ID) {
+			if !hasOld || keyOf(old.ID).compare(keyOf(product.ID)) > 0 {
+				was = &none
+				break
+			}
+			hasOld = olds.next(&old)
+		}
+		found := match{m.target.overallRank(product.Places) - 1, m.base.overallRank(was.Places) - 1}
+		alike, err := m.compare(was, &product)
+		if err != nil {
+			return nil, err
+		} else if found.position == noPosition || !alike && m.chainer.split(product.Places) != nil {
+			return nil, errRecord
+		} else if !alike {
+			arrivals, found.origin = appendArrival(arrivals, found.position, &product, m.chainer.chains), noPosition
+		}
+		if m.found = append(m.found, found); was == &old {
+			hasOld = olds.next(&old)
+		}
+	}
+	for _, found := range m.found { // a loop of its own, so that the cache misses overlap
+		m.origins[found.position] = found.origin
+	}
+	return arrivals, cmp.Or(olds.err, news.err)
+}
+
+// compare reports whether a product has the lists and the title that it had.
+func (m *matcher) compare(was, now *Product) (alike bool, err error) {
+	withPrevious := m.target.header.Previous != ""
+	if m.renumber != nil {
+		was.Places = m.renumber.apply(was.Places)
+	}
+	alike = len(was.Places) == len(now.Places) && bytes.Equal(was.Title, now.Title)
+	if alike && slices.EqualFunc(was.Places, now.Places, func(a, b Place) bool { return a.List == b.List && (a.Rank == b.Previous || !withPrevious) }) {
+		return true, nil
+	}
+	m.former.set(was.Places)
+	defer m.former.clear(was.Places)
+	for _, place := range now.Places {
+		rank := m.former[place.List]
+		if withPrevious && place.Previous != rank {
+			return false, fmt.Errorf("%w: the previous ranks of %q are not those of %s", ErrNoPatch, now.ID, m.base.version)
+		}
+		alike = alike && rank != 0
+	}
+	return alike, nil
+}
