@@ -114,6 +114,10 @@ func (f *File) findHashed(product string, h uint64) (span, error) {
 
 // search is find within a bucket.
 func (f *File) search(s *shard, rest span, product string) (span, error) {
+	var start, mask uint64 // of the id, to pass over others without a call
+	if len(product) >= 8 {
+		start, mask = word(product), math.MaxUint64
+	}
 	for rest.start < rest.end {
 		// Most records have a short id and size, and are passed over on one load.
 		first := f.raw.Word(rest.start)
@@ -130,7 +134,7 @@ func (f *File) search(s *shard, rest span, product string) (span, error) {
 		if body.start >= body.end || body.end > rest.end {
 			return span{}, errRecord
 		}
-		if body.start-id == uint64(len(product)) && f.raw.Equal(id, product) {
+		if f.raw.Word(id)&mask == start && body.start-id == uint64(len(product)) && f.raw.Equal(id, product) {
 			return body, nil
 		}
 		rest.start = body.end
@@ -194,11 +198,6 @@ func (f *File) read(p *Product, s *shard, within span) (uint64, error) {
 	places, title, err := f.appendPlaces(p.Places[:0], body)
 	if err != nil {
 		return 0, err
-	}
-	for _, place := range places {
-		if uint64(place.Rank) > f.size(place.List) || place.Previous > MaxProducts {
-			return 0, errRecord
-		}
 	}
 	p.ID, p.Places, p.Title = f.data[id:body.start:body.start], places, f.data[title:body.end:body.end]
 	return body.end, nil

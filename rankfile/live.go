@@ -89,11 +89,11 @@ func (l *Live) AppendBadges(dst []Badge, product string) ([]Badge, error) {
 
 // BatchBadges is as [File.BatchBadges].
 func (l *Live) BatchBadges(dst [][]Badge, products []string) (err error) {
-	const ahead = 8
-	l.base.Prefetch(products[:min(ahead, len(products))]...)
+	const group = 4 // each is asked for while the one before is read
+	l.base.Prefetch(products[:min(group, len(products))]...)
 	for i := 0; i < len(products) && err == nil; i++ {
-		if i+ahead < len(products) {
-			l.base.Prefetch(products[i+ahead])
+		if i%group == 0 && i+group < len(products) {
+			l.base.Prefetch(products[i+group : min(i+2*group, len(products))]...)
 		}
 		dst[i], err = l.AppendBadges(dst[i][:0], products[i])
 	}
@@ -137,9 +137,7 @@ func (l *Live) AppendPlaces(dst []Place, product string) ([]Place, error) {
 // it returns its overall rank in the base instead.
 func (l *Live) shift(places []Place) (moved uint32, err error) {
 	for _, p := range places { // so that the cache misses of all its lists overlap
-		if p.Rank > l.base.nodes[p.List].size {
-			return 0, errRecord
-		} else if chunks := l.lists[p.List].chunks; chunks != nil {
+		if chunks := l.lists[p.List].chunks; chunks != nil {
 			if taken := chunks[(p.Rank-1)>>chunkBits].taken; len(taken) > 0 {
 				memory.Fetch(&taken[len(taken)/2])
 			}

@@ -58,39 +58,44 @@ func (f *File) BatchPositions(dst []int, products []string) error {
 }
 
 // findEach is findOrParent for many products.
+//
+// A group of them takes three steps, each while the group before takes the next. Its memory
+// is asked for in one burst, since some processors stall on each prefetch that misses the
+// TLB, and only those that are close together share the wait.
 func (f *File) findEach(products []string, visit func(i int, body span) error) error {
-	// Each product takes three steps, each this many products after the last,
-	// so that what a step reads has had time to arrive.
-	const lag = 4
-	var pending [4 * lag]struct {
+	const group = 4 // with more, the burst waits for room in the processor's queue of misses
+	type pending struct {
 		shard  *shard
 		bucket uint64
 		within span
 	}
-	for i := -2 * lag; i < len(products); i++ {
-		if next := uint(i + 2*lag); next < uint(len(products)) {
-			p := &pending[next%(4*lag)]
-			p.shard, p.bucket = f.locate(hash(products[next]))
-			f.raw.FetchLines(p.shard.entry(p.bucket)/8, 1)
+	var ring [4 * group]pending
+	var wanted [4 * group]uint64
+	for first := -2 * group; first < len(products); first += group {
+		n := 0
+		for i := first + 2*group; i < min(first+3*group, len(products)); i++ {
+			p := &ring[uint(i)%(4*group)]
+			p.shard, p.bucket = f.locate(hash(products[i]))
+			wanted[n], n = p.shard.entry(p.bucket)/8, n+1
 		}
-		if next := uint(i + lag); next < uint(len(products)) {
-			p := &pending[next%(4*lag)]
+		for i := max(first+group, 0); i < min(first+2*group, len(products)); i++ {
+			p := &ring[uint(i)%(4*group)]
 			p.within = f.bucket(p.shard, p.bucket)
-			f.raw.FetchLines(min(p.within.start, p.within.end), 3)
+			wanted[n], wanted[n+1], wanted[n+2], n = p.within.start, p.within.start+64, p.within.end-1, n+3
 		}
-		if i < 0 {
-			continue
-		}
-		p := &pending[uint(i)%(4*lag)]
-		body, err := f.search(p.shard, p.within, products[i])
-		if body.end == 0 && err == nil && f.variants != nil {
-			_, body, err = f.findParent(products[i], hash(products[i]))
-		}
-		if err == nil {
-			err = visit(i, body)
-		}
-		if err != nil {
-			return err
+		f.raw.FetchAll(wanted[:n])
+		for i := max(first, 0); i < min(first+group, len(products)); i++ {
+			p := &ring[uint(i)%(4*group)]
+			body, err := f.search(p.shard, p.within, products[i])
+			if body.end == 0 && err == nil && f.variants != nil {
+				_, body, err = f.findParent(products[i], hash(products[i]))
+			}
+			if err == nil {
+				err = visit(i, body)
+			}
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -101,7 +106,7 @@ func (f *File) appendBadges(dst []Badge, body span, room []Place) ([]Badge, erro
 	if err != nil {
 		return dst, err
 	} else if f.shown != nil {
-		return f.appendPartialBadges(dst, places)
+		return f.appendPartialBadges(dst, places), nil
 	}
 	sortForBadges(places, f.overall)
 	all := slices.Grow(dst, len(places))[:len(dst)+len(places)]
@@ -109,9 +114,6 @@ func (f *File) appendBadges(dst []Badge, body span, room []Place) ([]Badge, erro
 	for i := range places {
 		p, b := &places[i], &badges[i]
 		n := &nodes[p.List]
-		if p.Rank > n.size || p.Previous > MaxProducts {
-			return dst, errRecord
-		}
 		b.Category, b.Name, b.Path = text.Slice(n.id, n.name), text.Slice(n.name, n.path), text.Slice(n.path, n.end)
 		b.Rank, b.Of, b.Previous = int(p.Rank), int(n.size), int(p.Previous)
 	}
@@ -165,10 +167,18 @@ func (f *File) AppendPlaces(dst []Place, product string) ([]Place, error) {
 // Prefetch starts to load the products' records and returns at once, so that
 // their cache misses overlap. Look them up next, up to about 100 at a time.
 func (f *File) Prefetch(products ...string) {
-	for _, product := range products {
-		s, bucket := f.locate(hash(product))
-		f.raw.FetchLines(s.entry(bucket)/8, 1)
-		f.raw.FetchLines(s.home(bucket), window)
+	const group, lines = 4, 4
+	var wanted [group * (1 + lines)]uint64
+	for some := range slices.Chunk(products, group) {
+		n := 0
+		for _, product := range some {
+			s, bucket := f.locate(hash(product))
+			wanted[n], n = s.entry(bucket)/8, n+1
+			for line := range uint64(lines) {
+				wanted[n], n = s.home(bucket)+64*line, n+1
+			}
+		}
+		f.raw.FetchAll(wanted[:n])
 	}
 }
 
@@ -188,9 +198,6 @@ func (f *File) positionOf(places []Place) (uint32, error) {
 	p := places[0]
 	if rank := f.overallRank(places); rank > 0 {
 		p = Place{List: f.overall, Rank: rank}
-	}
-	if uint64(p.Rank) > f.size(p.List) {
-		return 0, errRecord
 	}
 	var found [1]uint32
 	err := f.readList(found[:], p.List, uint64(p.Rank-1))

@@ -68,12 +68,9 @@ func (f *File) PlaceOf(list, shown int) int {
 
 // appendPartialBadges is the end of appendBadges for a file of partial lists. Their true
 // sizes are unknown, so a badge's Of is the last rank that its list shows.
-func (f *File) appendPartialBadges(dst []Badge, places []Place) ([]Badge, error) {
+func (f *File) appendPartialBadges(dst []Badge, places []Place) []Badge {
 	for i := range places {
 		p := &places[i]
-		if p.Rank > f.nodes[p.List].size || p.Previous > MaxProducts {
-			return dst, errRecord
-		}
 		p.Rank = uint32(f.ShownRank(int(p.List), int(p.Rank)))
 	}
 	sortForBadges(places, f.overall)
@@ -81,7 +78,7 @@ func (f *File) appendPartialBadges(dst []Badge, places []Place) ([]Badge, error)
 		c := &f.categories[p.List]
 		dst = append(dst, Badge{c.ID, c.Name, c.Path, int(p.Rank), f.ShownRank(int(p.List), c.Size), int(p.Previous)})
 	}
-	return dst, nil
+	return dst
 }
 
 func (f *File) verifyShown() error {

@@ -70,11 +70,8 @@ func (c *recoder) recode(s *shard) error {
 
 // decode fills in a record's cells, but for their new ranks. It gives an unusual record none.
 func (c *recoder) decode(r *recodedRecord) {
-	f, n, at, end := c.base, r.first, r.body*8, r.end*8
-	var scale uint32
-	if f.header.Previous != "" {
-		scale, at = uint32(f.raw.Bits(at))%(1<<scaleWidth), at+scaleWidth
-	}
+	f, n, end := c.base, r.first, r.end*8
+	fields, at := f.readScale(r.body)
 	for more := true; more; {
 		head := uint32(f.raw.Bits(at)) & (1<<(f.headWidth()&31) - 1)
 		rest := head >> (f.listWidth & 31)
@@ -84,7 +81,7 @@ func (c *recoder) decode(r *recodedRecord) {
 		} else if n == r.first {
 			r.overall = last
 		}
-		if at = c.decodeChain(c.cells[n:last+1], head&(1<<(f.listWidth&31)-1), &placeWidths[scale], at+f.headWidth(), end); at > end {
+		if at = c.decodeChain(c.cells[n:last+1], head&(1<<(f.listWidth&31)-1), fields, at+f.headWidth(), end); at > end {
 			return
 		}
 		c.cells[n].head, n, more = head|startsChain, last+1, rest>>(f.chainWidth&31) != 0
@@ -101,28 +98,19 @@ func (c *recoder) decode(r *recodedRecord) {
 }
 
 // decodeChain is readChain for cells. It skips the changes, and a rank becomes the previous one.
-func (c *recoder) decodeChain(chain []cell, list uint32, widths *[32]uint8, at, end uint64) uint64 {
+func (c *recoder) decodeChain(chain []cell, list uint32, fields *[32]placeField, at, end uint64) uint64 {
 	raw, links := c.base.raw, c.base.links
 	for i := range chain {
 		if uint64(list) >= uint64(len(links)) || at > end {
 			return end + 1
 		}
 		cell, link := &chain[i], links[list]
-		cell.List, cell.Previous, cell.head = list, uint32(raw.Bits(at))&(1<<link.width()-1)+1, 0
-		list, at = link.up(), at+uint64(widths[link.width()])
+		field := &fields[link.width()]
+		cell.List, cell.Previous, cell.head = list, uint32(raw.Bits(at))&field.rankMask+1, 0
+		list, at = link.up(), at+uint64(field.width)
 	}
 	return at
 }
-
-// placeWidths gives the bits of a rank and its change, by the scale and the rank's width.
-var placeWidths = func() (widths [1 << scaleWidth][32]uint8) {
-	for scale := range widths {
-		for width := range widths[scale] {
-			widths[scale][width] = uint8(uint64(width) + changeFields[width+scale].width*uint64(min(scale, 1)))
-		}
-	}
-	return widths
-}()
 
 // shiftCells gives the cells their new ranks. An old rank that is out of range may get any,
 // and the content hash then refuses the result.

@@ -22,67 +22,81 @@ const (
 	leastChangeWidth = 3
 )
 
-// changeField describes the field for a change, which is stored plus half the field's range.
-type changeField struct {
-	width      uint64
-	mask, half uint32
+// A placeField describes a rank and its change, which is stored plus half its field's range.
+type placeField struct {
+	width                uint32 // of both
+	rankMask, changeMask uint32
+	half                 uint32
 }
 
-// changeFields is indexed by a rank's width plus the scale.
-var changeFields = func() (fields [128]changeField) {
-	for i := range fields {
-		width := min(max(i-scaleBias, leastChangeWidth), 31)
-		fields[i] = changeField{uint64(width), 1<<width - 1, 1 << (width - 1)}
+// placeFields is indexed by the scale, and by a rank's width.
+var placeFields = func() (fields [1 << scaleWidth][32]placeField) {
+	for width := range uint32(32) {
+		fields[0][width] = placeField{width: width, rankMask: 1<<width - 1}
+		for scale := 1; scale < len(fields); scale++ {
+			change := uint32(min(max(int(width)+scale-scaleBias, leastChangeWidth), 31))
+			fields[scale][width] = placeField{width + change, 1<<width - 1, 1<<change - 1, 1 << (change - 1)}
+		}
 	}
 	return fields
 }()
 
 var errRecord = corrupt("a product's record is malformed")
 
-// appendPlaces decodes the places that start body, and returns where they end.
-// Their list numbers are sound, but their ranks may be out of range.
-func (f *File) appendPlaces(dst []Place, body span) ([]Place, uint64, error) {
-	at, end := body.start*8, body.end*8
-	var scale uint32
-	if f.header.Previous != "" {
-		scale = uint32(f.raw.Bits(at)) % (1 << scaleWidth)
-		at += scaleWidth
+// readScale returns the fields that a record's scale chooses, and the bit at which its chains start.
+func (f *File) readScale(body uint64) (*[32]placeField, uint64) {
+	if f.header.Previous == "" {
+		return &placeFields[0], body * 8
 	}
-	for most := len(dst) + MaxPlaces; at <= end; {
+	return &placeFields[f.raw.Word(body)%(1<<scaleWidth)], body*8 + scaleWidth
+}
+
+// appendPlaces decodes the places that start body, and returns where they end.
+func (f *File) appendPlaces(dst []Place, body span) ([]Place, uint64, error) {
+	fields, at := f.readScale(body.start)
+	first, end := len(dst), body.end*8
+	for at <= end {
 		head := f.raw.Bits(at)
-		first := uint32(head) & (1<<(f.listWidth&31) - 1)
+		list := uint32(head) & (1<<(f.listWidth&31) - 1)
 		head >>= f.listWidth & 63
 		from := len(dst)
 		to := from + int(head&(1<<(f.chainWidth&63)-1)) + 1
-		if to > most {
+		if to > first+MaxPlaces {
 			break
 		}
 		dst = slices.Grow(dst, to-from)[:to]
-		at = f.readChain(dst[from:], first, scale, at+f.listWidth+f.chainWidth+1, end)
-		if head>>(f.chainWidth&63)&1 == 0 && at <= end {
-			return dst, bytesFor(at), nil
+		at = f.readChain(dst[from:], list, fields, at+f.headWidth(), end)
+		if head>>(f.chainWidth&63)&1 != 0 {
+			continue
+		} else if at > end {
+			break
 		}
+		return dst, bytesFor(at), nil
 	}
 	return dst, 0, errRecord
 }
 
-// readChain returns the bit after the chain, which is past end if the chain is
-// malformed. It is the innermost loop of a lookup.
-func (f *File) readChain(chain []Place, list, scale uint32, at, end uint64) uint64 {
-	raw, links := f.raw, f.links
+// readChain returns the bit after the chain, which is past end if the chain is malformed.
+// It is the innermost loop of a lookup, and its check of each rank also starts to load the
+// node that a badge needs next.
+func (f *File) readChain(chain []Place, list uint32, fields *[32]placeField, at, end uint64) uint64 {
 	for i := range chain {
-		if uint64(list) >= uint64(len(links)) || at > end {
+		if uint64(list) >= uint64(len(f.links)) || at > end {
 			return math.MaxUint64
 		}
-		p, link := &chain[i], links[list]
-		p.List, list = list, link.up()
-		p.Rank, p.Previous = uint32(raw.Bits(at))&(1<<link.width()-1)+1, 0
-		at += uint64(link.width())
-		if scale != 0 {
-			field := &changeFields[(link.width()+scale)%128]
-			p.Previous = uint32(raw.Bits(at))&field.mask - field.half + p.Rank
-			at += field.width
+		p, link := &chain[i], f.links[list]
+		field, bits := &fields[link.width()], f.raw.Bits(at)
+		rank := uint32(bits)&field.rankMask + 1
+		if bits >>= link.width(); field.width > maxWidth {
+			bits = f.raw.Bits(at + uint64(link.width()))
 		}
+		previous := (uint32(bits)&field.changeMask - field.half + rank) * (field.changeMask & 1)
+		if rank > f.nodes[list].size || previous > MaxProducts {
+			return math.MaxUint64
+		}
+		p.List, p.Rank, p.Previous = list, rank, previous
+		list, at = link.up(), at+uint64(field.width)
 	}
 	return at
 }
+

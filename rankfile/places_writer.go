@@ -2,6 +2,7 @@ package rankfile
 
 import (
 	"fmt"
+	"math"
 	"slices"
 )
 
@@ -102,19 +103,16 @@ func (t *tree) appendCells(dst []byte, cells []cell, withPrevious bool) []byte {
 		scale = scaleOf(cells)
 		p.pending, p.used = uint64(scale), scaleWidth
 	}
+	fields := &placeFields[scale%(1<<scaleWidth)]
 	for i := range cells {
 		c := &cells[i]
 		if c.head != 0 {
 			p = p.put(room, uint64(c.head&^startsChain), headWidth)
 		}
-		bits, width := uint64(c.Rank-1), uint64(c.width)
-		if scale != 0 {
-			field := &changeFields[(c.width+scale)%128]
-			if width+field.width > maxWidth {
-				p, bits, width = p.put(room, bits, width), 0, 0
-			}
-			bits |= uint64(c.Previous-c.Rank+field.half) << (width & 63)
-			width += field.width
+		field := &fields[c.width%32]
+		bits, width := uint64(c.Rank-1)|uint64((c.Previous-c.Rank+field.half)&field.changeMask)<<(c.width%32), uint64(field.width)
+		if width > maxWidth {
+			p, bits, width = p.put(room, bits&math.MaxUint32, 32), bits>>32, width-32
 		}
 		p = p.put(room, bits, width)
 	}

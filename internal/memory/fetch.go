@@ -9,3 +9,6 @@ func fetch(p unsafe.Pointer, lines int)
 
 //go:noescape
 func fetchEach(first unsafe.Pointer, size uintptr, indexes []uint32)
+
+//go:noescape
+func fetchAll(start unsafe.Pointer, offsets []uint64)

@@ -32,3 +32,20 @@ check:
 	DECQ CX
 	JGE  next
 	RET
+
+// func fetchAll(start unsafe.Pointer, offsets []uint64)
+TEXT ·fetchAll(SB), NOSPLIT, $0-32
+	MOVQ start+0(FP), AX
+	MOVQ offsets_base+8(FP), SI
+	MOVQ offsets_len+16(FP), CX
+	JMP  check
+
+next:
+	MOVQ       (SI), DX
+	PREFETCHT0 (AX)(DX*1)
+	ADDQ       $8, SI
+
+check:
+	DECQ CX
+	JGE  next
+	RET

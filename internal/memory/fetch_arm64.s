@@ -32,3 +32,20 @@ check:
 	SUBS $1, R3
 	BGE  next
 	RET
+
+// func fetchAll(start unsafe.Pointer, offsets []uint64)
+TEXT ·fetchAll(SB), NOSPLIT, $0-32
+	MOVD start+0(FP), R0
+	MOVD offsets_base+8(FP), R2
+	MOVD offsets_len+16(FP), R3
+	B    check
+
+next:
+	MOVD.P 8(R2), R4
+	ADD    R0, R4
+	PRFM   (R4), PLDL1KEEP
+
+check:
+	SUBS $1, R3
+	BGE  next
+	RET

@@ -7,3 +7,5 @@ import "unsafe"
 func fetch(unsafe.Pointer, int) {}
 
 func fetchEach(unsafe.Pointer, uintptr, []uint32) {}
+
+func fetchAll(unsafe.Pointer, []uint64) {}

@@ -31,6 +31,9 @@ func (b Bytes) Equal(at uint64, text string) bool {
 // FetchLines starts loading n cache lines, n > 0, the first of which holds an offset.
 func (b Bytes) FetchLines(at uint64, n int) { fetch(unsafe.Add(b.start, at), n) }
 
+// FetchAll starts loading the cache line that holds each of the offsets, which may be out of range.
+func (b Bytes) FetchAll(offsets []uint64) { fetchAll(b.start, offsets) }
+
 // Text cuts a string without checking offsets.
 type Text struct{ start unsafe.Pointer }
 
@@ -39,7 +42,11 @@ func TextOf(s string) Text { return Text{unsafe.Pointer(unsafe.StringData(s))} }
 
 // Slice returns s[from:to], where from is below len(s) and to is not above it.
 func (t Text) Slice(from, to uint32) string {
-	return unsafe.String((*byte)(unsafe.Add(t.start, from)), to-from)
+	header := struct { // unsafe.String would check the length
+		start unsafe.Pointer
+		size  int
+	}{unsafe.Add(t.start, from), int(to - from)}
+	return *(*string)(unsafe.Pointer(&header))
 }
 
 // Fetch starts loading the cache line that holds *p.
