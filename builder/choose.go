@@ -9,6 +9,7 @@ import (
 	"github.com/salesrank/salesrank/builder/internal/catalog"
 	"github.com/salesrank/salesrank/builder/internal/count"
 	"github.com/salesrank/salesrank/internal/category"
+	"github.com/salesrank/salesrank/internal/memory"
 	"github.com/salesrank/salesrank/internal/message"
 	"github.com/salesrank/salesrank/internal/parallel"
 	"github.com/salesrank/salesrank/internal/rank"
@@ -71,7 +72,7 @@ func (r *run) choose(ctx context.Context, s *placement) (*rank.Products, error) 
 	}
 	products, choosers := rank.NewProducts(most, idBytes), make([]*chooser, runtime.GOMAXPROCS(0)+2)
 	for i := range choosers {
-		choosers[i] = &chooser{run: r, placement: s, titles: titles}
+		choosers[i] = &chooser{run: r, placement: s, titles: titles, lists: memory.Own[uint32]()}
 	}
 	noMatch := r.errNoMatch() // while the catalogue is whole
 	err = parallel.InOrder(ctx, len(choosers), len(totals.Parts), func(worker, part int) error {
@@ -127,6 +128,7 @@ type chooser struct {
 	chosen                                rank.Products
 	lists                                 []uint32
 	tooFew, inactive, unlisted, elsewhere int
+	_                                     memory.Gap
 }
 
 // consider takes all the totals of one product.

@@ -2,6 +2,8 @@ package rankfile
 
 import (
 	"fmt"
+
+	"github.com/salesrank/salesrank/internal/memory"
 )
 
 // A batch is products that are checked and encoded. That is most of a writer's
@@ -16,6 +18,7 @@ type batch struct {
 	rows     rows
 	hasKeys  bool
 	hasUnits bool
+	_        memory.Gap
 }
 
 type encoded struct {
@@ -65,7 +68,11 @@ func (b *batch) validate(p *Product) error {
 		if uint64(place.List) >= uint64(len(t.nodes)) {
 			return fmt.Errorf("product %q: there is no list number %d", p.ID, place.List)
 		}
-		if uint64(place.Rank)-1 >= t.size(place.List) {
+		size := b.starts[place.List+1] - b.starts[place.List] // which add reads next
+		if place.List == t.overall {
+			size = t.ranked()
+		}
+		if uint64(place.Rank)-1 >= size {
 			return t.placeError(place.List, uint64(place.Rank), "is out of range")
 		}
 		if place.Previous > MaxProducts || place.Previous > 0 && !b.withPrevious {

@@ -60,8 +60,7 @@ func (f *File) BatchPositions(dst []int, products []string) error {
 // findEach is findOrParent for many products.
 //
 // A group of them takes three steps, each while the group before takes the next. Its memory
-// is asked for in one burst, since some processors stall on each prefetch that misses the
-// TLB, and only those that are close together share the wait.
+// is asked for in one burst.
 func (f *File) findEach(products []string, visit func(i int, body span) error) error {
 	const group = 4 // with more, the burst waits for room in the processor's queue of misses
 	type pending struct {

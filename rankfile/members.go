@@ -52,9 +52,10 @@ func (m *members) add(products []encoded, r rows) error {
 			*word |= bit
 		}
 	}
+	const burst = 16
 	for i, slot := range r.slots {
-		if ahead := i + 32; ahead < len(r.slots) {
-			memory.Fetch(&slots[r.slots[ahead]])
+		if ahead := i + burst; i%burst == 0 && ahead < len(r.slots) {
+			memory.FetchAll(slots, r.slots[ahead:min(ahead+burst, len(r.slots))])
 		}
 		if slots[slot] != 0 {
 			return m.slotError(slot, "is tied")

@@ -43,12 +43,13 @@ type matcher struct {
 	chainer      *chainer
 	former       ranksByList
 	found        []match
+	_            memory.Gap
 }
 
 type match struct{ position, origin uint32 }
 
 func (m *matcher) match(olds, news scanner) (arrivals []byte, err error) {
-	var old, product, none Product
+	old, product, none := Product{Places: memory.Own[Place]()}, Product{Places: memory.Own[Place]()}, Product{}
 	m.found = m.found[:0]
 	for hasOld := olds.next(&old); news.next(&product); {
 		was := &old

@@ -13,7 +13,7 @@ type recoder struct {
 
 	records []recodedRecord
 	cells   [recodedCells]cell
-	blockOf [recodedCells]uint32 // for each cell, an index of movement.blocks
+	blockOf [recodedCells]uint64 // for each cell, an index of movement.blocks
 	crowded []uint32             // the cells whose blocks are
 }
 
@@ -55,7 +55,7 @@ func (c *recoder) recode(s *shard) error {
 			r := &c.records[len(c.records)-1]
 			r.offset, r.id, r.body, r.end, r.first, r.last = at, id, body.start, body.end, cells, cells
 			if c.decode(r); r.last > cells {
-				memory.FetchEach(c.blocks, c.blockOf[cells:r.last])
+				memory.FetchAll(c.blocks, c.blockOf[cells:r.last])
 			}
 			cells, at = r.last, f.skipZeros(s, body.end)
 		}
@@ -92,7 +92,7 @@ func (c *recoder) decode(r *recodedRecord) {
 	cells, lists, bits := c.cells[r.first:n], c.lists, c.overall.blockBits&31
 	for i, blocks := 0, c.blockOf[r.first:n]; i < len(cells) && i < len(blocks); i++ {
 		l := &lists[cells[i].List]
-		cells[i].width, blocks[i] = l.newWidth, l.firstBlock+(cells[i].Previous-1)>>bits
+		cells[i].width, blocks[i] = l.newWidth, uint64(l.firstBlock+(cells[i].Previous-1)>>bits)
 	}
 	r.title, r.last = bytesFor(at), n
 }
@@ -117,7 +117,7 @@ func (c *recoder) decodeChain(chain []cell, list uint32, fields *[32]placeField,
 func (c *recoder) shiftCells(cells []cell) error {
 	blocks, mask, crowded := c.blocks, uint32(1)<<c.overall.blockBits-1, c.crowded[:0]
 	for i, block := range c.blockOf[:len(cells)] {
-		if uint64(block) >= uint64(len(blocks)) {
+		if block >= uint64(len(blocks)) {
 			return errRecord
 		}
 		cell, b := &cells[i], &blocks[block]

@@ -76,8 +76,8 @@ func (b *shiftBlock) hasTaken(offset uint32) bool {
 
 // prefetch starts to load what stayed reads for an index in a block.
 func (s *shift) prefetch(b *shiftBlock) {
-	memory.FetchEach(s.taken, []uint32{b.takenBefore})
-	memory.FetchEach(s.anchors, []uint32{b.anchorsBefore})
+	memory.FetchAll(s.taken, []uint64{uint64(b.takenBefore)})
+	memory.FetchAll(s.anchors, []uint64{uint64(b.anchorsBefore)})
 }
 
 // takenBefore returns how many members before an old index were taken, and whether that one was.

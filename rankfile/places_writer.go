@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/salesrank/salesrank/internal/memory"
 )
 
 // chain is a list and its next length-1 ancestors.
@@ -27,16 +29,20 @@ type chainer struct {
 	parent []bool   // by that number
 	chains []chain
 	cells  []cell
+	_      memory.Gap
 }
 
 func newChainer(t *tree) *chainer {
-	return &chainer{tree: t, slot: make([]uint16, len(t.nodes))}
+	return &chainer{tree: t, slot: make([]uint16, len(t.nodes)), parent: memory.Own[bool](), chains: memory.Own[chain](), cells: memory.Own[cell]()}
 }
 
 // split sets c.chains and c.cells. After an error the chainer is of no more use.
 func (c *chainer) split(places []Place) error {
 	if len(places) == 0 || len(places) > MaxPlaces {
 		return fmt.Errorf("it is in %d lists; a product is in 1 to %d", len(places), MaxPlaces)
+	}
+	if c.splitOrdered(places) {
+		return nil
 	}
 	slot, links := c.slot, c.links
 	for i, p := range places {
@@ -77,6 +83,44 @@ func (c *chainer) split(places []Place) error {
 	}
 	c.parent, c.chains, c.cells = parent, chains, cells
 	return nil
+}
+
+// splitOrdered is split for the usual case, and reads only the links. It reports whether the
+// places were few, included all their ancestors, and were in the order of their chains already.
+func (c *chainer) splitOrdered(places []Place) bool {
+	if len(places) > usualPlaces {
+		return false
+	}
+	chains, cells, links := c.chains[:0], slices.Grow(c.cells[:0], len(places))[:len(places)], c.links
+	for first, next := 0, 0; first < len(places); first = next {
+		list := places[first].List
+		if uint64(list) >= uint64(len(links)) {
+			return false
+		}
+		for ; next < len(places) && places[next].List == list && list != noList; next++ {
+			cells[next], list = cell{Place: places[next], width: links[list].width()}, links[list].up()
+		}
+		if first == 0 && list != noList || first > 0 && !joins(cells[:first], chains, places[first].List, places[next-1].List, list) {
+			return false
+		}
+		chains = append(chains, chain{places[first].List, uint32(next - first)})
+		cells[first].head = c.headOf(chains[len(chains)-1], next < len(places))
+	}
+	c.chains, c.cells = chains, cells
+	return true
+}
+
+// joins reports whether a chain can follow others: it starts at a higher list, has none of
+// theirs, and ends just below one that does not start a chain.
+func joins(cells []cell, chains []chain, first, last, above uint32) bool {
+	found := false
+	for i := range cells {
+		if cells[i].List == last {
+			return false
+		}
+		found = found || cells[i].List == above && cells[i].head == 0
+	}
+	return found && first > chains[len(chains)-1].first
 }
 
 func (t *tree) headWidth() uint64 { return t.listWidth + t.chainWidth + 1 }

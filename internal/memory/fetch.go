@@ -8,7 +8,4 @@ import "unsafe"
 func fetch(p unsafe.Pointer, lines int)
 
 //go:noescape
-func fetchEach(first unsafe.Pointer, size uintptr, indexes []uint32)
-
-//go:noescape
-func fetchAll(start unsafe.Pointer, offsets []uint64)
+func fetchAll(first unsafe.Pointer, size uintptr, indexes []uint64)

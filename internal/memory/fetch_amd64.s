@@ -14,8 +14,8 @@ next:
 	JG         next
 	RET
 
-// func fetchEach(first unsafe.Pointer, size uintptr, indexes []uint32)
-TEXT ·fetchEach(SB), NOSPLIT, $0-40
+// func fetchAll(first unsafe.Pointer, size uintptr, indexes []uint64)
+TEXT ·fetchAll(SB), NOSPLIT, $0-40
 	MOVQ first+0(FP), AX
 	MOVQ size+8(FP), BX
 	MOVQ indexes_base+16(FP), SI
@@ -23,25 +23,8 @@ TEXT ·fetchEach(SB), NOSPLIT, $0-40
 	JMP  check
 
 next:
-	MOVL       (SI), DX
-	IMULQ      BX, DX
-	PREFETCHT0 (AX)(DX*1)
-	ADDQ       $4, SI
-
-check:
-	DECQ CX
-	JGE  next
-	RET
-
-// func fetchAll(start unsafe.Pointer, offsets []uint64)
-TEXT ·fetchAll(SB), NOSPLIT, $0-32
-	MOVQ start+0(FP), AX
-	MOVQ offsets_base+8(FP), SI
-	MOVQ offsets_len+16(FP), CX
-	JMP  check
-
-next:
 	MOVQ       (SI), DX
+	IMULQ      BX, DX
 	PREFETCHT0 (AX)(DX*1)
 	ADDQ       $8, SI
 

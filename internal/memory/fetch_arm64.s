@@ -14,8 +14,8 @@ next:
 	BGT  next
 	RET
 
-// func fetchEach(first unsafe.Pointer, size uintptr, indexes []uint32)
-TEXT ·fetchEach(SB), NOSPLIT, $0-40
+// func fetchAll(first unsafe.Pointer, size uintptr, indexes []uint64)
+TEXT ·fetchAll(SB), NOSPLIT, $0-40
 	MOVD first+0(FP), R0
 	MOVD size+8(FP), R1
 	MOVD indexes_base+16(FP), R2
@@ -23,27 +23,10 @@ TEXT ·fetchEach(SB), NOSPLIT, $0-40
 	B    check
 
 next:
-	MOVWU.P 4(R2), R4
+	MOVD.P  8(R2), R4
 	MUL     R1, R4
 	ADD     R0, R4
 	PRFM    (R4), PLDL1KEEP
-
-check:
-	SUBS $1, R3
-	BGE  next
-	RET
-
-// func fetchAll(start unsafe.Pointer, offsets []uint64)
-TEXT ·fetchAll(SB), NOSPLIT, $0-32
-	MOVD start+0(FP), R0
-	MOVD offsets_base+8(FP), R2
-	MOVD offsets_len+16(FP), R3
-	B    check
-
-next:
-	MOVD.P 8(R2), R4
-	ADD    R0, R4
-	PRFM   (R4), PLDL1KEEP
 
 check:
 	SUBS $1, R3

@@ -6,6 +6,4 @@ import "unsafe"
 
 func fetch(unsafe.Pointer, int) {}
 
-func fetchEach(unsafe.Pointer, uintptr, []uint32) {}
-
-func fetchAll(unsafe.Pointer, []uint64) {}
+func fetchAll(unsafe.Pointer, uintptr, []uint64) {}

@@ -32,7 +32,7 @@ func (b Bytes) Equal(at uint64, text string) bool {
 func (b Bytes) FetchLines(at uint64, n int) { fetch(unsafe.Add(b.start, at), n) }
 
 // FetchAll starts loading the cache line that holds each of the offsets, which may be out of range.
-func (b Bytes) FetchAll(offsets []uint64) { fetchAll(b.start, offsets) }
+func (b Bytes) FetchAll(offsets []uint64) { fetchAll(b.start, 1, offsets) }
 
 // Text cuts a string without checking offsets.
 type Text struct{ start unsafe.Pointer }
@@ -52,10 +52,19 @@ func (t Text) Slice(from, to uint32) string {
 // Fetch starts loading the cache line that holds *p.
 func Fetch[T any](p *T) { fetch(unsafe.Pointer(p), 1) }
 
-// FetchEach starts loading s[i] for each of the indexes, which may be out of range.
-func FetchEach[T any](s []T, indexes []uint32) {
-	fetchEach(unsafe.Pointer(unsafe.SliceData(s)), unsafe.Sizeof(s[0]), indexes)
+// FetchAll starts loading s[i] for each of the indexes, which may be out of range. It beats
+// a call of Fetch for each: a prefetch that misses the TLB stalls some processors, and those
+// that are close together share the wait.
+func FetchAll[T any](s []T, indexes []uint64) {
+	fetchAll(unsafe.Pointer(unsafe.SliceData(s)), unsafe.Sizeof(s[0]), indexes)
 }
+
+// A Gap is the last field of a struct that one of several goroutines writes often. It keeps the
+// next one's fields out of its cache lines, which would otherwise travel from core to core.
+type Gap [128]byte
+
+// Own returns an empty slice that shares no cache line with another, as small ones would.
+func Own[T any]() []T { return make([]T, 0, len(Gap{})) }
 
 // Scattered makes a slice for access in no order, on huge pages where the
 // kernel grants them: on small pages each access also misses the TLB.

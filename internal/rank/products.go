@@ -6,6 +6,9 @@
 package rank
 
 import (
+	"math"
+	"slices"
+
 	"github.com/salesrank/salesrank/internal/memory"
 	"github.com/salesrank/salesrank/internal/score"
 )
@@ -20,13 +23,14 @@ type Product struct {
 	Lists []uint32
 }
 
-// Products holds products in columns, at about 40 bytes each beside their ids.
+// Products holds products in columns, at about 32 bytes each beside their ids.
 // The zero value is empty. Writing is fastest if they are added in a rankfile's
 // order, by hash and then id.
 type Products struct {
 	ids, titles texts
 	keys        []score.Key
-	units       []uint64
+	units       []uint32
+	largeUnits  map[uint32]uint64 // by product, where units has its greatest value
 	memberships []membership
 	many        []uint32 // lists that no membership holds: how many, then which
 }
@@ -57,9 +61,9 @@ func (m membership) only() (list uint32, ok bool) { return uint32(m), m>>countSh
 // NewProducts returns no products, with room for n whose ids take idBytes in all.
 func NewProducts(n, idBytes int) *Products {
 	return &Products{
-		ids:         texts{memory.Scattered[byte](idBytes)[:0], memory.Scattered[int](n)[:0]},
+		ids:         texts{bytes: memory.Scattered[byte](idBytes)[:0], ends: memory.Scattered[uint32](n)[:0]},
 		keys:        memory.Scattered[score.Key](n)[:0],
-		units:       memory.Scattered[uint64](n)[:0],
+		units:       memory.Scattered[uint32](n)[:0],
 		memberships: memory.Scattered[membership](n)[:0],
 	}
 }
@@ -71,14 +75,30 @@ func (p *Products) Add(product Product) {
 		p.titles.add(product.Title)
 	}
 	p.ids.add(product.ID)
-	p.keys = append(p.keys, product.Key)
-	p.units = append(p.units, product.Units)
+	if product.Units >= math.MaxUint32 {
+		p.setLargeUnits(p.Len(), product.Units)
+	}
+	p.keys, p.units = append(p.keys, product.Key), append(p.units, uint32(min(product.Units, math.MaxUint32)))
 	if n := len(product.Lists); 1 <= n && n <= listsHeld {
 		p.memberships = append(p.memberships, pack(product.Lists))
 		return
 	}
 	p.memberships = append(p.memberships, membership(len(p.many)))
 	p.many = append(append(p.many, uint32(len(product.Lists))), product.Lists...)
+}
+
+func (p *Products) setLargeUnits(product int, units uint64) {
+	if p.largeUnits == nil {
+		p.largeUnits = map[uint32]uint64{}
+	}
+	p.largeUnits[uint32(product)] = units
+}
+
+func (p *Products) unitsOf(product uint32) uint64 {
+	if p.units[product] == math.MaxUint32 {
+		return p.largeUnits[product]
+	}
+	return uint64(p.units[product])
 }
 
 // Take moves all of another's products to the end of p.
@@ -88,6 +108,10 @@ func (p *Products) Take(from *Products) {
 		p.titles.take(&from.titles)
 	}
 	p.ids.take(&from.ids)
+	for product, units := range from.largeUnits {
+		p.setLargeUnits(p.Len()+int(product), units)
+	}
+	clear(from.largeUnits)
 	for _, m := range from.memberships {
 		if m>>countShift == 0 {
 			m += membership(len(p.many))
@@ -112,7 +136,7 @@ func (p *Products) Renumber(lists []uint32) {
 			for j, n := range own {
 				own[j] = lists[n]
 			}
-			if m>>countShift != 0 {
+			if slices.Sort(own); m>>countShift != 0 {
 				p.memberships[i] = pack(own)
 			}
 		}
@@ -127,44 +151,4 @@ func (p *Products) listsOf(m membership, held *[listsHeld]uint32) []uint32 {
 		return held[:n]
 	}
 	return p.many[m+1:][:p.many[m]]
-}
-
-// texts is a column of byte strings. Those past its end are empty.
-type texts struct {
-	bytes []byte
-	ends  []int
-}
-
-func (t *texts) add(text []byte) {
-	t.bytes = append(t.bytes, text...)
-	t.ends = append(t.ends, len(t.bytes))
-}
-
-// pad adds empty texts until there are n.
-func (t *texts) pad(n int) {
-	for len(t.ends) < n {
-		t.add(nil)
-	}
-}
-
-func (t *texts) take(from *texts) {
-	for _, end := range from.ends {
-		t.ends = append(t.ends, len(t.bytes)+end)
-	}
-	t.bytes, from.bytes, from.ends = append(t.bytes, from.bytes...), from.bytes[:0], from.ends[:0]
-}
-
-func (t *texts) at(i uint32) []byte {
-	if int(i) >= len(t.ends) {
-		return nil
-	}
-	start, end := t.span(i)
-	return t.bytes[start:end]
-}
-
-func (t *texts) span(i uint32) (start, end int) {
-	if i > 0 {
-		start = t.ends[i-1]
-	}
-	return start, t.ends[i]
 }

@@ -128,28 +128,40 @@ type walker struct {
 	found []uint32
 	seen  []uint32 // by list, the last walk that reached it
 	walk  uint32
+	_     memory.Gap
 }
 
 func (r *Ranking) newWalker() *walker {
-	return &walker{Ranking: r, seen: make([]uint32, len(r.Categories))}
+	return &walker{Ranking: r, found: memory.Own[uint32](), seen: make([]uint32, len(r.Categories))}
 }
 
-// lists returns overall, then a membership's lists and their ancestors, each
-// once. The next call reuses the result.
+// lists returns a membership's lists and their ancestors, each once, in the order that a
+// rankfile's writer likes best: the first list's up to overall, then the others'. The next
+// call reuses the result.
 func (w *walker) lists(m membership) []uint32 {
-	found := append(w.found[:0], w.overall)
-	if list, ok := m.only(); ok {
-		for ; list != w.overall; list = w.parents[list] {
+	var held [listsHeld]uint32
+	own, found, parents := w.products.listsOf(m, &held), w.found[:0], w.parents
+	if len(own) > 0 {
+		for list := own[0]; list != w.overall; list = parents[list] {
 			found = append(found, list)
 		}
-	} else {
-		var held [listsHeld]uint32
-		w.walk++
-		w.seen[w.overall] = w.walk
-		for _, list := range w.products.listsOf(m, &held) {
-			for ; w.seen[list] != w.walk; list = w.parents[list] {
-				w.seen[list] = w.walk
+		own = own[1:]
+	}
+	found = append(found, w.overall)
+	if len(own) < listsHeld { // few enough to search, which spares a cache miss for each
+		for _, list := range own {
+			for earlier := found; !slices.Contains(earlier, list); list = parents[list] {
 				found = append(found, list)
+			}
+		}
+	} else {
+		w.walk++
+		for _, list := range found {
+			w.seen[list] = w.walk
+		}
+		for _, list := range own {
+			for ; w.seen[list] != w.walk; list = parents[list] {
+				w.seen[list], found = w.walk, append(found, list)
 			}
 		}
 	}

@@ -49,9 +49,12 @@ func (r *Ranking) Standings(id []byte) []Standing {
 			}
 		}
 	}
+	if i := slices.IndexFunc(standings, func(s Standing) bool { return s.List == int(r.overall) }); i > 0 {
+		standings[0], standings[i] = standings[i], standings[0]
+	}
 	return standings
 }
 
 func (p *Products) at(i uint32) Product {
-	return Product{ID: p.ids.at(i), Title: p.titles.at(i), Key: p.keys[i], Units: p.units[i]}
+	return Product{ID: p.ids.at(i), Title: p.titles.at(i), Key: p.keys[i], Units: p.unitsOf(i)}
 }

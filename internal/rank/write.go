@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"sync/atomic"
 
 	"github.com/salesrank/salesrank/internal/memory"
 	"github.com/salesrank/salesrank/internal/rankwriter"
@@ -52,19 +53,17 @@ func (r *Ranking) Write(ctx context.Context, w io.Writer, header rankfile.Header
 // addAll passes some products to add.
 func (w *walker) addAll(products []uint32, keys []float32, add func(*rankfile.Product) error) error {
 	p := &w.products
-	out := &rankfile.Product{HasKey: !w.OmitSales, HasUnits: !w.OmitSales}
+	out := &rankfile.Product{Places: memory.Own[rankfile.Place](), HasKey: !w.OmitSales, HasUnits: !w.OmitSales}
 	for i, product := range products {
-		if ahead := i + 8; ahead < len(products) {
-			start := w.starts[products[ahead]]
-			memory.Fetch(&w.ranks[start])
-			memory.Fetch(&w.ranks[min(start+5, len(w.ranks)-1)]) // about where its ranks end
+		if i%burst == 0 {
+			w.prefetch(products[min(i+burst, len(products)):min(i+2*burst, len(products))])
 		}
 		lists, ranks := w.lists(p.memberships[product]), w.ranks[w.starts[product]:]
 		places := slices.Grow(out.Places[:0], len(lists))[:len(lists)]
 		for j, list := range lists {
 			places[j] = rankfile.Place{List: list, Rank: ranks[j]}
 		}
-		out.ID, out.Title, out.Places, out.Key, out.Units = p.ids.at(product), p.titles.at(product), places, keys[product], p.units[product]
+		out.ID, out.Title, out.Places, out.Key, out.Units = p.ids.at(product), p.titles.at(product), places, keys[product], p.unitsOf(product)
 		if len(places) > rankfile.MaxPlaces {
 			return fmt.Errorf("product %q is in %d lists, ancestors included; the limit is %d", out.ID, len(places), rankfile.MaxPlaces)
 		}
@@ -75,19 +74,32 @@ func (w *walker) addAll(products []uint32, keys []float32, add func(*rankfile.Pr
 	return nil
 }
 
+// burst is how many products' ranks are asked for at once.
+const burst = 8
+
+func (r *Ranking) prefetch(products []uint32) {
+	var rows [2 * burst]uint64
+	for i, product := range products {
+		rows[2*i], rows[2*i+1] = uint64(r.starts[product]), uint64(r.starts[product])+5 // about where its ranks end
+	}
+	memory.FetchAll(r.ranks, rows[:2*len(products)])
+}
+
 // hashOrder returns the products' numbers in a rankfile's order, or nil if they
 // are in it already.
 func (p *Products) hashOrder() []uint32 {
 	hash := func(i int) uint64 { return rankfile.Hash(p.ids.at(uint32(i))) }
-	ordered := 0
-	for last := uint64(0); ordered < p.Len(); ordered++ {
-		next := hash(ordered)
-		if next <= last {
-			break
+	var disordered atomic.Bool
+	inChunks(p.Len(), func(_, from, to int) {
+		for i, last := max(from-1, 0), uint64(0); i < to && !disordered.Load(); i++ {
+			next := hash(i)
+			if next <= last {
+				disordered.Store(true)
+			}
+			last = next
 		}
-		last = next
-	}
-	if ordered == p.Len() {
+	})
+	if !disordered.Load() {
 		return nil
 	}
 	order, hashes := make([]uint32, p.Len()), make([]uint64, p.Len())

@@ -9,11 +9,12 @@ import (
 
 // past compares products with an older version. A nil past has no such version.
 type past struct {
-	file     *rankfile.File
-	oldList  []int32    // by list: its number in file, or -1
-	contests []contest  // by list
-	shown    [][]uint32 // as in File
-	oldRanks [][]uint32 // by worker and old list number: the rank of the product at hand
+	file       *rankfile.File
+	oldList    []int32    // by list: its number in file, or -1
+	renumbered bool       // some list's number is not what it was
+	contests   []contest  // by list
+	shown      [][]uint32 // as in File
+	oldRanks   [][]uint32 // by worker and old list number: the rank of the product at hand
 }
 
 func newPast(previous *rankfile.File, categories []rankfile.Category, workers int) *past {
@@ -26,6 +27,7 @@ func newPast(previous *rankfile.File, categories []rankfile.Category, workers in
 		if list, ok := previous.List(c.ID); ok {
 			p.oldList[i] = int32(list)
 		}
+		p.renumbered = p.renumbered || p.oldList[i] != int32(i)
 	}
 	for range workers {
 		p.oldRanks = append(p.oldRanks, make([]uint32, len(previous.Categories())))
@@ -80,25 +82,21 @@ func (p *past) complete(worker int, product *rankfile.Product) error {
 		}
 		return nil
 	}
-	oldRank := p.oldRanks[worker]
 	// Both files are in hash order, so these lookups read the old one front to back.
 	var room [32]rankfile.Place
 	old, err := p.file.AppendPlaces(room[:0], string(product.ID))
 	if err != nil {
 		return fmt.Errorf("the previous version %s: %w", p.file.Version(), err)
 	}
-	for _, place := range old {
-		oldRank[place.List] = uint32(p.file.ShownRank(int(place.List), int(place.Rank)))
+	if p.renumbered || !slices.EqualFunc(old, product.Places, func(a, b rankfile.Place) bool { return a.List == b.List }) {
+		old = p.align(p.oldRanks[worker], old, product.Places)
 	}
 	for i := range product.Places {
 		place := &product.Places[i]
 		if int(place.List) >= len(p.oldList) {
 			continue // for the writer to refuse
 		}
-		place.Previous = 0
-		if list := p.oldList[place.List]; list >= 0 {
-			place.Previous = oldRank[list]
-		}
+		place.Previous = uint32(p.file.ShownRank(int(old[i].List), int(old[i].Rank)))
 		shown := *place
 		if p.shown != nil {
 			shown.Rank = p.shown[place.List][place.Rank-1]
@@ -107,8 +105,26 @@ func (p *past) complete(worker int, product *rankfile.Product) error {
 			p.contests[place.List].enter(shown)
 		}
 	}
+	return nil
+}
+
+// align returns the old place for each of a product's places, with rank 0 where it had none.
+// It appends to old.
+func (p *past) align(oldRank []uint32, old, places []rankfile.Place) []rankfile.Place {
+	had := len(old)
 	for _, place := range old {
+		oldRank[place.List] = place.Rank
+	}
+	for _, place := range places {
+		var was rankfile.Place
+		if int(place.List) < len(p.oldList) && p.oldList[place.List] >= 0 {
+			was.List = uint32(p.oldList[place.List])
+			was.Rank = oldRank[was.List]
+		}
+		old = append(old, was)
+	}
+	for _, place := range old[:had] {
 		oldRank[place.List] = 0
 	}
-	return nil
+	return old[had:]
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/salesrank/salesrank/internal/memory"
 	"github.com/salesrank/salesrank/internal/message"
 )
 
@@ -231,7 +232,7 @@ func cellEnd(data []byte, at int, separator byte) int {
 }
 
 func (f *csvFormat) parse(block textBlock) cursor {
-	return &csvCursor{csvFormat: f, textBlock: block, legacy: !utf8.Valid(block.data)}
+	return &csvCursor{csvFormat: f, textBlock: block, legacy: !utf8.Valid(block.data), cells: memory.Own[[]byte]()}
 }
 
 type csvCursor struct {
@@ -240,6 +241,7 @@ type csvCursor struct {
 	legacy  bool // some cell is not UTF-8
 	cells   [][]byte
 	scratch []byte
+	_       memory.Gap
 }
 
 func (c *csvCursor) next(row *Row) error {

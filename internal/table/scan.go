@@ -6,6 +6,7 @@ import (
 	"io"
 	"sync"
 
+	"github.com/salesrank/salesrank/internal/memory"
 	"github.com/salesrank/salesrank/internal/parallel"
 )
 
@@ -22,6 +23,7 @@ type Block struct {
 	row   Row
 	count int
 	ctx   context.Context // nil outside Scan
+	_     memory.Gap
 }
 
 // Next is like [Table.Next], and returns io.EOF at the end of the block.

@@ -15,6 +15,7 @@ import (
 	"slices"
 
 	"github.com/klauspost/compress/zstd"
+	"github.com/salesrank/salesrank/internal/memory"
 )
 
 // Table is an open file whose header has been matched with a schema.
@@ -110,7 +111,7 @@ func (t *Table) nextBlock() (*Block, error) {
 
 // newRow returns a row that holds the cells which the file's folders give.
 func (t *Table) newRow() Row {
-	row := Row{Table: t, Cells: make([][]byte, len(t.Columns))}
+	row := Row{Table: t, Cells: append(memory.Own[[]byte](), make([][]byte, len(t.Columns))...)}
 	for field, column := range t.Columns {
 		if column >= t.own {
 			row.Cells[field] = []byte(t.File.Folders[column-t.own].Value)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/salesrank/salesrank/internal/category"
 	"github.com/salesrank/salesrank/internal/disk"
+	"github.com/salesrank/salesrank/internal/memory"
 	"github.com/salesrank/salesrank/internal/parallel"
 	"github.com/salesrank/salesrank/internal/table"
 )
@@ -150,13 +151,18 @@ func readCache(ctx context.Context, path string, key uint64) (*Catalog, error) {
 		return nil, errBadCache
 	}
 	c := &Catalog{categories: contents.Categories, layouts: contents.Layouts, definitions: contents.Definitions, releases: contents.Releases}
-	return c, parallel.Each(ctx, runtime.GOMAXPROCS(0), shards, func(_, i int) error {
-		cached := contents.Shards[i]
-		data := make([]byte, cached.Records+cached.Buckets)
-		if _, err := f.ReadAt(data, int64(binary.Size(head)+len(encoded))+cached.Offset); err != nil || crc32.Checksum(data, castagnoli) != cached.CRC {
-			return errBadCache
+	const group = 32 // shards that share an allocation, which is then large enough for huge pages
+	return c, parallel.Each(ctx, runtime.GOMAXPROCS(0), shards/group, func(_, n int) error {
+		first, last := contents.Shards[n*group], contents.Shards[n*group+group-1]
+		room := memory.Scattered[byte](int(last.Offset-first.Offset) + last.Records + last.Buckets)
+		for i := n * group; i < (n+1)*group; i++ {
+			cached := contents.Shards[i]
+			data := room[cached.Offset-first.Offset:][:cached.Records+cached.Buckets]
+			if _, err := f.ReadAt(data, int64(binary.Size(head)+len(encoded))+cached.Offset); err != nil || crc32.Checksum(data, castagnoli) != cached.CRC {
+				return errBadCache
+			}
+			c.shards[i] = shard{data[:cached.Records], data[cached.Records:], cached.Products, cached.Variants}
 		}
-		c.shards[i] = shard{data[:cached.Records], data[cached.Records:], cached.Products, cached.Variants}
 		return nil
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/salesrank/salesrank/builder/internal/records"
+	"github.com/salesrank/salesrank/internal/memory"
 	"github.com/salesrank/salesrank/rankfile"
 )
 
@@ -14,6 +15,11 @@ type factWriter struct {
 	// held is the last fact, if it has only an id and categories: where a file
 	// has a row for each category, the next is often about the same product.
 	held fact
+	_    memory.Gap
+}
+
+func newFactWriter(to *records.Partitions) factWriter {
+	return factWriter{Writer: to.NewWriter(), held: fact{id: memory.Own[byte](), categories: memory.Own[uint32]()}}
 }
 
 func (w *factWriter) add(f *fact) {

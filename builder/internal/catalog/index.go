@@ -21,7 +21,7 @@ import (
 func (c *Catalog) index(ctx context.Context, facts *records.Partitions) error {
 	indexers, inherited := make([]indexer, runtime.GOMAXPROCS(0)), new(records.Partitions)
 	for i := range indexers {
-		indexers[i].inherited.Writer = inherited.NewWriter()
+		indexers[i].inherited = newFactWriter(inherited)
 	}
 	var merged atomic.Bool
 	err := parallel.Each(ctx, len(indexers), shards, func(worker, n int) error {

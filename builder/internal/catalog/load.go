@@ -15,6 +15,7 @@ import (
 	"github.com/salesrank/salesrank/builder/internal/dates"
 
 	"github.com/salesrank/salesrank/builder/internal/records"
+	"github.com/salesrank/salesrank/internal/memory"
 	"github.com/salesrank/salesrank/internal/message"
 	"github.com/salesrank/salesrank/internal/table"
 	"github.com/salesrank/salesrank/rankfile"
@@ -95,7 +96,7 @@ func (l *loader) parse(ctx context.Context, files []table.File) error {
 	facts, writers := new(records.Partitions), make([]factWriter, min(runtime.GOMAXPROCS(0), mostWorkers))
 	sinks := make([]sink, len(writers))
 	for i := range writers {
-		writers[i].Writer = facts.NewWriter()
+		writers[i] = newFactWriter(facts)
 		sinks[i] = func(f *fact, _ *table.Row) { writers[i].add(f) }
 	}
 	if err := l.read(ctx, files, sinks); err != nil {
@@ -135,7 +136,7 @@ type loader struct {
 func (l *loader) read(ctx context.Context, files []table.File, sinks []sink) error {
 	workers := make([]*worker, len(sinks))
 	for i, sink := range sinks {
-		workers[i] = &worker{loader: l, sink: sink}
+		workers[i] = &worker{loader: l, sink: sink, categories: memory.Own[uint32]()}
 	}
 	var shopify shopifyProducts
 	err := table.Scan(ctx, files, l.schema, len(workers), func(i int, block *table.Block) error {
@@ -219,6 +220,7 @@ type worker struct {
 	categories []uint32  // of the row at hand
 	path       []byte
 	fact       fact
+	_          memory.Gap
 }
 
 // addCategory adds a path or an id to those of the row at hand.

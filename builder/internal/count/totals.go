@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/salesrank/salesrank/builder/internal/records"
+	"github.com/salesrank/salesrank/internal/memory"
 	"github.com/salesrank/salesrank/internal/parallel"
 	"github.com/salesrank/salesrank/internal/score"
 	"github.com/salesrank/salesrank/rankfile"
@@ -149,7 +150,7 @@ func (t *Totals) Size(ctx context.Context) (n, idBytes int, err error) {
 func (t *Totals) Drain(part int, use func([]Total) error) error {
 	c := records.Cursor[[]byte]{Rest: t.Parts[part]}
 	t.Parts[part] = nil
-	var product []Total
+	product := memory.Own[Total]()
 	for c.More() {
 		n := len(product)
 		product = append(product, Total{})
@@ -174,6 +175,7 @@ type merger struct {
 	totals     []hashedTotal
 	order      []uint64 // 32 bits of a hash, then an index into totals
 	added, out []byte
+	_          memory.Gap
 }
 
 type hashedTotal struct {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/salesrank/salesrank/builder/internal/records"
+	"github.com/salesrank/salesrank/internal/memory"
 	"github.com/salesrank/salesrank/internal/rankwriter"
 	"github.com/salesrank/salesrank/rankfile"
 )
@@ -43,6 +44,7 @@ type grouper struct {
 	serial   uint32
 
 	written, unscored int64
+	_                 memory.Gap
 }
 
 // product gathers what its rows say.

@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/salesrank/salesrank/internal/category"
+	"github.com/salesrank/salesrank/internal/memory"
 	"github.com/salesrank/salesrank/internal/score"
 	"github.com/salesrank/salesrank/internal/table"
 	"github.com/salesrank/salesrank/rankfile"
@@ -92,6 +93,7 @@ type reader struct {
 	lists    []list // by node: this reader's share
 	layouts  map[string]bool
 	seen     has
+	_        memory.Gap
 }
 
 // read fills b.rows and b.lists, and returns which values any row had.
@@ -107,7 +109,7 @@ func (b *build) read(ctx context.Context) (seen has, err error) {
 		total += file.Size
 	}
 	for i := range readers {
-		readers[i] = &reader{build: b, rowWriter: rowWriter{Writer: b.rows.NewWriter()}, treeMu: &treeMu, nodes: map[string]category.Node{}, layouts: map[string]bool{}}
+		readers[i] = &reader{build: b, rowWriter: rowWriter{b.rows.NewWriter(), memory.Own[byte]()}, treeMu: &treeMu, nodes: map[string]category.Node{}, layouts: map[string]bool{}}
 	}
 	err = table.Scan(ctx, b.files, b.schema(), b.workers, func(worker int, block *table.Block) error {
 		b.Progress("reading", done.Add(block.Size), total)
