@@ -19,15 +19,31 @@ import (
 // duckDBPatience is how many times our own time DuckDB gets for a build.
 const duckDBPatience = 5
 
-// timeCommand runs cmd, and returns its time and peak memory.
+// duckDBSlice is how many products DuckDB groups at a time. Its lists must fit in memory, and
+// those of a full-size shop overflow 24 GB.
+const duckDBSlice = 5_000_000
+
+// timeCommand runs cmd, and returns its time and the peak of its own memory. That leaves
+// out the files that it maps, which the kernel can drop.
 func timeCommand(cmd *exec.Cmd) (took time.Duration, memory int64, err error) {
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
-	start := time.Now()
-	if err := cmd.Run(); err != nil {
-		return 0, 0, fmt.Errorf("%s: %w: %s", filepath.Base(cmd.Path), err, bytes.TrimSpace(stderr.Bytes()))
+	start, done := time.Now(), make(chan error)
+	if err := cmd.Start(); err != nil {
+		return 0, 0, err
 	}
-	return time.Since(start), peakMemory(cmd.ProcessState), nil
+	go func() { done <- cmd.Wait() }()
+	for tick := time.Tick(20 * time.Millisecond); ; {
+		select {
+		case <-tick:
+			memory = max(memory, ownMemory(cmd.Process.Pid))
+		case err := <-done:
+			if err != nil {
+				return 0, 0, fmt.Errorf("%s: %w: %s", filepath.Base(cmd.Path), err, bytes.TrimSpace(stderr.Bytes()))
+			}
+			return time.Since(start), memory, nil
+		}
+	}
 }
 
 // program builds the salesrank command of the checkout that bench is in.
@@ -74,7 +90,6 @@ func (b *bench) build() error {
 		}
 		row(append([]string{name, megabytes(fileSize(paths[name])), elapsed(took), megabytes(memory)}, duckDB...)...)
 	}
-	// Last, because a child's peak memory starts from this process's.
 	return loader.Read(paths[bareFile], func(want *rankfile.File) error {
 		for _, path := range outputs {
 			err := loader.Read(path, func(got *rankfile.File) error {
@@ -107,14 +122,27 @@ func (b *bench) duckDBGroup(lists string, ours time.Duration) ([]string, error) 
 	limit := max(duckDBPatience*ours, time.Minute)
 	ctx, cancel := context.WithTimeout(b.ctx, limit)
 	defer cancel()
-	out := filepath.Join(b.scratch, "grouped.parquet")
-	defer os.Remove(out)
+	dir, err := os.MkdirTemp(b.scratch, "duckdb")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
 	source := sqlText(lists)
 	if filepath.Ext(lists) == ".csv" {
 		source = "read_csv(" + source + ", header = true, columns = {category: 'VARCHAR', rank: 'INTEGER', product: 'VARCHAR'})"
 	}
-	took, memory, err := timeCommand(b.duckDB(ctx, fmt.Sprintf(
-		"COPY (SELECT product, list(category) AS categories, list(rank) AS ranks FROM %s GROUP BY product) TO %s;", source, sqlText(out))))
+	script, sources := "SET memory_limit = '12GB';\n", []string{source}
+	if slices := b.products / duckDBSlice; slices > 1 {
+		script, sources = script+fmt.Sprintf("COPY (SELECT *, hash(product) %% %d AS slice FROM %s) TO %s (FORMAT parquet, PARTITION_BY slice);\n", slices, source, sqlText(dir)), nil
+		for slice := range slices {
+			sources = append(sources, sqlText(filepath.Join(dir, fmt.Sprint("slice=", slice), "*.parquet")))
+		}
+	}
+	for i, source := range sources {
+		script += fmt.Sprintf("COPY (SELECT product, list(category) AS categories, list(rank) AS ranks FROM %s GROUP BY product) TO %s;\n",
+			source, sqlText(filepath.Join(dir, fmt.Sprint(i, ".parquet"))))
+	}
+	took, memory, err := timeCommand(b.duckDB(ctx, script))
 	switch {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return []string{"stopped at " + elapsed(limit), "", "over " + ratio(float64(limit), float64(ours))}, nil

@@ -10,6 +10,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/salesrank/salesrank/loader"
+	"github.com/salesrank/salesrank/rankfile"
 )
 
 // An hourlyShop is a ledger and the files that it is run with.
@@ -30,7 +33,7 @@ func (b *bench) hourlyShop(program, name, dir string) (s hourlyShop, err error) 
 	if _, missing := os.Stat(kept); err == nil && missing != nil {
 		s.ledger, s.orders = filepath.Join(dir, "seed"), counts
 		if _, _, err = timeCommand(s.rank(b, program, 0, "--out", filepath.Join(dir, "seed.rank"))); err == nil {
-			err = errors.Join(os.Remove(filepath.Join(dir, "seed.rank")), os.Rename(s.ledger, kept))
+			err = errors.Join(os.Remove(filepath.Join(dir, "seed.rank")), os.RemoveAll(filepath.Join(s.ledger, ".catalog")), os.Rename(s.ledger, kept))
 		}
 	}
 	s.ledger, s.orders = filepath.Join(dir, "ledger"), filepath.Join(dir, "orders")
@@ -40,13 +43,15 @@ func (b *bench) hourlyShop(program, name, dir string) (s hourlyShop, err error) 
 	return s, err
 }
 
+const thisProgram = "this program"
+
 func (b *bench) hour() error {
 	program, err := b.program()
 	if err != nil {
 		return err
 	}
-	table("The hourly run with a ledger, to a finished file", "program", "as of", "run", "of a core", "peak memory", "`patch make`", "`patch apply`")
-	versions, err := b.runHours("this", program, "ledger")
+	table("The hourly run with a ledger, to a finished file", "program", "as of", "run", "of a core", "peak memory", "`patch make`", "`patch apply`", "its peak memory")
+	versions, err := b.runHours(thisProgram, program, "ledger")
 	if err != nil || b.baseline == "" {
 		return err
 	}
@@ -57,7 +62,7 @@ func (b *bench) hour() error {
 	return err
 }
 
-// runHours runs 00:00 and 01:00 UTC, and returns their versions.
+// runHours runs 00:00 UTC, to which the catalogue is new, and 01:00. It returns their versions.
 func (b *bench) runHours(title, program, ledger string) (versions []string, err error) {
 	dir, err := os.MkdirTemp(b.scratch, "")
 	if err != nil {
@@ -80,13 +85,44 @@ func (b *bench) runHours(title, program, ledger string) (versions []string, err 
 		run.Stdout = &version
 		took, memory, err := timeCommand(run)
 		made, _, makeErr := timeCommand(b.command(program, "patch", "make", previous, out, "--out", patch))
-		applied, _, applyErr := timeCommand(b.command(program, "patch", "apply", previous, patch, "--out", patch+".rank"))
+		applied, applyMemory, applyErr := timeCommand(b.command(program, "patch", "apply", previous, patch, "--out", patch+".rank"))
 		if err := cmp.Or(err, makeErr, applyErr, os.Remove(patch+".rank")); err != nil {
 			return nil, err
 		}
-		cpu := run.ProcessState.UserTime() + run.ProcessState.SystemTime()
-		row(title, hourTime(hour).Format("15:04 UTC"), elapsed(took), elapsed(cpu), megabytes(memory), elapsed(made), elapsed(applied))
+		row(title, hourTime(hour).Format("15:04 UTC"), elapsed(took), elapsed(processorTime(run)), megabytes(memory), elapsed(made), elapsed(applied), megabytes(applyMemory))
 		versions, previous = append(versions, version.String()), out
 	}
-	return versions, nil
+	if title == thisProgram {
+		err = b.runOnly(s, program, previous)
+	}
+	return versions, err
+}
+
+// runOnly ranks 01:00 UTC again for the largest department, and for a category near a thousandth of the shop.
+func (b *bench) runOnly(s hourlyShop, program, whole string) error {
+	var largest, small rankfile.Category
+	err := loader.Read(whole, func(f *rankfile.File) error {
+		for _, c := range f.Categories() {
+			if c.Size > largest.Size && c.ID != rankfile.Overall {
+				largest = c
+			}
+			if c.Size > small.Size && c.Size <= f.Len()/1000 {
+				small = c
+			}
+		}
+		return nil
+	})
+	for _, c := range []rankfile.Category{largest, small} {
+		run := s.rank(b, program, 2, "--only", c.ID, "--out", whole+".only")
+		took, memory, runErr := timeCommand(run)
+		if err = cmp.Or(err, runErr); err != nil {
+			break
+		}
+		row("`--only`, "+commas(float64(c.Size))+" products", "01:00 UTC", elapsed(took), elapsed(processorTime(run)), megabytes(memory), "", "", "")
+	}
+	return err
+}
+
+func processorTime(cmd *exec.Cmd) time.Duration {
+	return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -161,8 +162,10 @@ func interrupt(cmd *exec.Cmd) {
 // fetchWhenLive waits for a store to have live ranks, and then fetches only its hourly file.
 func (b *bench) fetchWhenLive(location, dir string) error {
 	reader, err := transport.OpenReader(location, time.Minute)
-	for err == nil {
-		if data, _, failure := reader.Newest(b.ctx, manifest.FileName, ""); failure == nil {
+	for began := time.Now(); err == nil; {
+		if time.Since(began) > 20*time.Minute {
+			return errors.New("the publisher never went live; its log is above")
+		} else if data, _, failure := reader.Newest(b.ctx, manifest.FileName, ""); failure == nil {
 			m, _ := manifest.Decode(data)
 			if _, _, failure := reader.Newest(b.ctx, m.Current+manifest.LiveLast, ""); failure == nil {
 				break

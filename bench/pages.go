@@ -58,9 +58,18 @@ func (b *bench) pages() error {
 		row(list.name, commas(float64(list.Size)), warm.p50(), nanoseconds(top), nanoseconds(deep), ratio(deep, top))
 	}
 
-	table("A filtered page of the overall list, at any depth", "the filter holds", "products", "to prepare", "p50", "p99")
+	earlierPath, err := b.input(hourName(0))
+	if err != nil {
+		return err
+	}
+	earlier, err := client.Open(earlierPath)
+	if err != nil {
+		return err
+	}
+	defer earlier.Close()
+	table("A filtered page of the overall list, at any depth", "the filter holds", "products", "to make", "to prepare for another version", "p50", "p99")
 	for _, oneIn := range []int{2, 100} {
-		if err := b.filteredPages(c, snapshot, path, oneIn); err != nil {
+		if err := b.filteredPages(earlier, snapshot, path, oneIn); err != nil {
 			return err
 		}
 	}
@@ -91,7 +100,7 @@ func (b *bench) coldPages(snapshot *client.Snapshot, list client.Category) (top,
 	return median(tops), median(deeps)
 }
 
-func (b *bench) filteredPages(c *client.Client, snapshot *client.Snapshot, path string, oneIn int) error {
+func (b *bench) filteredPages(earlier *client.Client, snapshot *client.Snapshot, path string, oneIn int) error {
 	r := rand.New(rand.NewPCG(4, 0))
 	var ids []string
 	err := loader.Read(path, func(f *rankfile.File) error {
@@ -113,10 +122,12 @@ func (b *bench) filteredPages(c *client.Client, snapshot *client.Snapshot, path 
 	q := newQueries(ids)
 
 	start := time.Now()
-	filtered, err := snapshot.Filter(c.NewFilter(func(yield func(string) bool) {
+	filter := earlier.NewFilter(func(yield func(string) bool) {
 		for i := 0; i < q.len() && yield(q.next()); i++ {
 		}
-	}))
+	})
+	made, start := time.Since(start), time.Now()
+	filtered, err := snapshot.Filter(filter)
 	if err != nil {
 		return err
 	}
@@ -129,6 +140,6 @@ func (b *bench) filteredPages(c *client.Client, snapshot *client.Snapshot, path 
 		return fmt.Errorf("a filter of %d ranked products lists %d", q.len(), page.Total)
 	}
 	t := b.race(func() { readPage(filtered, client.Overall, 1+r.IntN(page.Total/pageSize)) })[0]
-	row(fmt.Sprintf("one product in %d", oneIn), commas(float64(page.Total)), elapsed(prepared), t.p50(), t.p99())
+	row(fmt.Sprintf("one product in %d", oneIn), commas(float64(page.Total)), elapsed(made), elapsed(prepared), t.p50(), t.p99())
 	return nil
 }

@@ -13,8 +13,12 @@ import (
 
 func dieWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }
 
-// peakMemory returns the most that a finished process had resident.
-func peakMemory(state *os.ProcessState) int64 { return state.SysUsage().(*syscall.Rusage).Maxrss << 10 }
+// ownMemory returns the anonymous memory that a process has resident, or 0 if it has ended.
+func ownMemory(pid int) (kB int64) {
+	value, _ := procField(fmt.Sprintf("/proc/%d/status", pid), "RssAnon")
+	_, _ = fmt.Sscan(value, &kB)
+	return kB << 10
+}
 
 // mapFile maps a file as the loader does.
 func mapFile(path string) (data []byte, unmap func() error, err error) {

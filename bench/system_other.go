@@ -4,7 +4,6 @@ package main
 
 import (
 	"errors"
-	"os"
 	"runtime"
 	"syscall"
 )
@@ -12,7 +11,7 @@ import (
 var errNeedsLinux = errors.New("this measurement needs Linux")
 
 func dieWithParent() *syscall.SysProcAttr          { return nil }
-func peakMemory(*os.ProcessState) int64            { return 0 }
+func ownMemory(int) int64                          { return 0 }
 func mapFile(string) ([]byte, func() error, error) { return nil, nil, errNeedsLinux }
 func evict(string) error                           { return errNeedsLinux }
 func processor() string                            { return runtime.GOARCH }

@@ -48,8 +48,35 @@ func newProductSet(products iter.Seq[string], versions int) *productSet {
 		}
 	}
 	set.ids, set.tag = ids.String(), fmt.Sprintf("%016x", digest)
+	if set.count > fewProducts {
+		set.sortByHash()
+	}
 	set.versions, _ = lru.New[string, *members](versions) // fails only for a size below 1
 	return set
+}
+
+// sortByHash puts the ids roughly in a rankfile's order, so that finding them reads each version front to back.
+func (set *productSet) sortByHash() {
+	const binBits = 14
+	bin := func(id string) uint64 { return rankfile.Hash([]byte(id)) >> (64 - binBits) }
+	next := make([]int, 1<<binBits+1)
+	for batch := range set.batches(prefetchBatch) {
+		for _, id := range batch {
+			next[bin(id)+1] += 2 + len(id)
+		}
+	}
+	for i := range 1 << binBits {
+		next[i+1] += next[i]
+	}
+	sorted := make([]byte, len(set.ids))
+	for batch := range set.batches(prefetchBatch) {
+		for _, id := range batch {
+			at := &next[bin(id)]
+			binary.BigEndian.PutUint16(sorted[*at:], uint16(len(id)))
+			*at += 2 + copy(sorted[*at+2:], id)
+		}
+	}
+	set.ids = string(sorted)
 }
 
 // prefetchBatch is as many products as the first-level cache holds with ease.

@@ -48,6 +48,11 @@ func newIndexWriter(out *frameWriter, t *tree, l layout, offsets offsetKeeper) *
 	return &indexWriter{out: out, layout: l, offsets: offsets, positions: uint32(t.ranked())}
 }
 
+// reserve makes room for a shard of so many bytes and products, since growing to it would leave much garbage.
+func (w *indexWriter) reserve(bytes, products uint64) {
+	w.text, w.area, w.staged = make([]byte, 0, bytes), make([]byte, 0, bytes), make([]staged, 0, products)
+}
+
 // addRecord takes a product's id and body, and returns its position. One that
 // comes with noPosition, having no overall rank, gets the next after all those.
 func (w *indexWriter) addRecord(key sortKey, record []byte, position uint32) (uint32, error) {

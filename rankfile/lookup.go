@@ -46,6 +46,9 @@ func (f *File) BatchPositions(dst []int, products []string) error {
 	return f.findEach(products, func(i int, body span) error {
 		if dst[i] = -1; body.end == 0 {
 			return nil
+		} else if position, ok := f.overallPosition(body); ok {
+			dst[i] = int(position)
+			return nil
 		}
 		places, _, err := f.appendPlaces(room[:0], body)
 		if err != nil {

@@ -133,6 +133,10 @@ func (m *movement) takeOut(p *patch) error {
 		}
 	}
 	slices.Sort(origins)
+	share := float64(min(uint64(len(origins)), m.base.products)) / float64(m.base.products+1)
+	for list := range m.shifts { // a guess, since growing would leave much garbage
+		m.shifts[list].taken = make([]uint32, 0, int(1.1*share*float64(m.oldSize(list))))
+	}
 	var product Product
 	for i, origin := range origins {
 		if i+readAhead < len(origins) {

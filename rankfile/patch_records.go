@@ -27,6 +27,11 @@ func rewriteRecords(m *movement, index *indexWriter, h Header) error {
 		movement: m, index: index, chainer: newChainer(m.target), withPrevious: h.Previous != "",
 		former: make(ranksByList, len(m.shifts)), unread: decoder{rest: m.arrivals},
 	}
+	var largest uint64
+	for _, s := range m.base.shards {
+		largest = max(largest, s.records.size())
+	}
+	index.reserve(largest*9/8, m.base.products/uint64(len(m.base.shards))*9/8)
 	r.nextArrival()
 	recoder := newRecoder(r)
 	for i := range m.base.shards {

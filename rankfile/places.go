@@ -100,3 +100,17 @@ func (f *File) readChain(chain []Place, list uint32, fields *[32]placeField, at,
 	return at
 }
 
+// overallPosition is a short way to a product's position, if its first chain ends in overall.
+func (f *File) overallPosition(body span) (position uint32, ok bool) {
+	fields, at := f.readScale(body.start)
+	head, links := f.raw.Bits(at), f.links
+	list, below := uint32(head)&(1<<(f.listWidth&31)-1), head>>(f.listWidth&63)&(1<<(f.chainWidth&63)-1)
+	for at += f.headWidth(); below > 0 && uint64(list) < uint64(len(links)); below-- {
+		list, at = links[list].up(), at+uint64(fields[links[list].width()].width)
+	}
+	if list != f.overall || list == noList || at > body.end*8 {
+		return 0, false
+	}
+	position = uint32(f.raw.Bits(at)) & fields[links[list].width()].rankMask
+	return position, uint64(position) < f.ranked()
+}

@@ -17,7 +17,7 @@ import (
 func (b *build) write(ctx context.Context, w io.Writer, file rankwriter.File) (err error) {
 	groupers := make([]grouper, rankwriter.Workers(b.workers))
 	for i := range groupers {
-		groupers[i] = grouper{build: b, lastIn: make([]uint32, len(b.categories))}
+		groupers[i] = grouper{build: b}
 	}
 	file.Categories = b.categories
 	b.summary.Version, err = file.WriteParts(ctx, w, len(groupers), records.Count, func(worker, partition int, add func(*rankfile.Product) error) error {
@@ -40,8 +40,6 @@ type grouper struct {
 	places   []place
 	order    []uint64 // the leading bits of a hash, then an index in products
 	grouped  []rankfile.Place
-	lastIn   []uint32 // by list: the serial of the last product found in it
-	serial   uint32
 
 	written, unscored int64
 	_                 memory.Gap
@@ -70,7 +68,11 @@ func (g *grouper) addPartition(partition int, add func(*rankfile.Product) error)
 func (g *grouper) addPiece(rows []byte, add func(*rankfile.Product) error) error {
 	g.products, g.places = g.products[:0], g.places[:0]
 	clear(g.slots)
-	eachRow(rows, g.take)
+	for r := (row{}); len(rows) > 0; g.take(&r) {
+		var record []byte
+		record, rows = records.CutText(rows)
+		r.decodeValues(record)
+	}
 
 	start := uint32(0)
 	for i := range g.products {
@@ -93,11 +95,8 @@ func (g *grouper) addPiece(rows []byte, add func(*rankfile.Product) error) error
 			p.setSales(out)
 			g.unscored += int64(min(p.differ, 1))
 		}
-		if err := g.check(out); err != nil {
-			return err
-		}
 		if err := add(out); err != nil {
-			return err
+			return cmp.Or(g.explain(out), err)
 		}
 	}
 	g.written += int64(len(g.products))
@@ -197,18 +196,13 @@ func (p *product) setSales(out *rankfile.Product) {
 	}
 }
 
-// check refuses a product that is in one list twice, or in too many.
-func (g *grouper) check(p *rankfile.Product) error {
-	twice := noList
-	g.serial++
-	for _, place := range p.Places {
-		if g.lastIn[place.List] == g.serial {
-			twice = min(twice, place.List)
+// explain names the rows, if a product is in one list twice or in too many.
+func (g *grouper) explain(p *rankfile.Product) error {
+	slices.SortFunc(p.Places, func(a, b rankfile.Place) int { return cmp.Compare(a.List, b.List) })
+	for i := 1; i < len(p.Places); i++ {
+		if list := p.Places[i].List; list == p.Places[i-1].List {
+			return g.explainTwice(p.ID, g.nodeOf(list))
 		}
-		g.lastIn[place.List] = g.serial
-	}
-	if twice != noList {
-		return g.explainTwice(p.ID, g.nodeOf(twice))
 	}
 	if len(p.Places) > rankfile.MaxPlaces {
 		return errTooManyLists(p)

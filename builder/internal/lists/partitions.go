@@ -2,6 +2,7 @@ package lists
 
 import (
 	"context"
+	"encoding/binary"
 	"math/bits"
 	"slices"
 
@@ -19,14 +20,17 @@ func (b *build) newPartitions() *records.Partitions {
 }
 
 // A rowWriter adds rows to partitions from one goroutine.
-type rowWriter struct {
-	*records.Writer
-	encoded []byte
-}
+type rowWriter struct{ *records.Writer }
 
 func (w *rowWriter) add(r *row) error {
-	w.encoded = r.appendTo(w.encoded[:0])
-	return w.Add(rankfile.Hash(r.product), records.AppendText(w.Buffer(), w.encoded))
+	start := len(w.Buffer())
+	buffer := r.appendTo(append(w.Buffer(), 0))
+	if size := len(buffer) - start - 1; size < 0x80 {
+		buffer[start] = byte(size)
+	} else {
+		buffer = slices.Replace(buffer, start, start+1, binary.AppendUvarint(nil, uint64(size))...)
+	}
+	return w.Add(rankfile.Hash(r.product), buffer)
 }
 
 // eachRowIn visits a partition's rows. A row's texts last until visit returns.

@@ -93,6 +93,7 @@ type reader struct {
 	lists    []list // by node: this reader's share
 	layouts  map[string]bool
 	seen     has
+	hasSales bool // the table at hand has figures that are wanted
 	_        memory.Gap
 }
 
@@ -109,7 +110,7 @@ func (b *build) read(ctx context.Context) (seen has, err error) {
 		total += file.Size
 	}
 	for i := range readers {
-		readers[i] = &reader{build: b, rowWriter: rowWriter{b.rows.NewWriter(), memory.Own[byte]()}, treeMu: &treeMu, nodes: map[string]category.Node{}, layouts: map[string]bool{}}
+		readers[i] = &reader{build: b, rowWriter: rowWriter{b.rows.NewWriter()}, treeMu: &treeMu, nodes: map[string]category.Node{}, layouts: map[string]bool{}}
 	}
 	err = table.Scan(ctx, b.files, b.schema(), b.workers, func(worker int, block *table.Block) error {
 		b.Progress("reading", done.Add(block.Size), total)
@@ -158,6 +159,7 @@ func (b *build) count(lists *[]list, node category.Node, more list) error {
 func (r *reader) readBlock(block *table.Block) error {
 	t := block.Table
 	r.layouts[t.String()] = true
+	r.hasSales = !r.OmitSales && (t.Has(fieldKey) || t.Has(fieldScore) || t.Has(fieldUnits))
 	one := list{size: 1, order: byRow, file: uint32(block.Index)}
 	if t.Has(fieldRank) {
 		one.order = byRank
@@ -225,7 +227,7 @@ func (r *reader) parse(in *table.Row, out *row, order order) (err error) {
 			return err
 		}
 	}
-	if order == byScore || !r.OmitSales {
+	if order == byScore || r.hasSales {
 		if err := parseSales(in, &out.sales); err != nil {
 			return err
 		}

@@ -67,8 +67,6 @@ func (r *row) appendTo(b []byte) []byte {
 	b = append(records.AppendText(b, r.product), byte(r.has))
 	b = binary.AppendUvarint(b, uint64(r.node))
 	b = binary.AppendUvarint(b, r.rank)
-	b = binary.AppendUvarint(b, uint64(r.origin.file))
-	b = binary.AppendUvarint(b, r.origin.line)
 	if r.has&(hasScore|hasKey) != 0 {
 		b = binary.LittleEndian.AppendUint64(b, r.key.Lo)
 	}
@@ -81,7 +79,7 @@ func (r *row) appendTo(b []byte) []byte {
 	if r.has&hasTitle != 0 {
 		b = records.AppendText(b, r.title)
 	}
-	return b
+	return binary.AppendUvarint(binary.AppendUvarint(b, uint64(r.origin.file)), r.origin.line)
 }
 
 func productOf(record []byte) []byte {
@@ -91,14 +89,19 @@ func productOf(record []byte) []byte {
 
 // decode reads a row, whose texts then point into b.
 func (r *row) decode(b []byte) {
-	var node, file uint64
+	file, b := records.CutNumber(r.decodeValues(b))
+	line, _ := records.CutNumber(b)
+	r.origin = origin{uint32(file), line}
+}
+
+// decodeValues is decode but for the origin, whose bytes it returns.
+func (r *row) decodeValues(b []byte) []byte {
+	var node uint64
 	r.product, b = records.CutText(b)
 	r.sales, r.title = sales{has: has(b[0])}, nil
 	node, b = records.CutNumber(b[1:])
 	r.rank, b = records.CutNumber(b)
-	file, b = records.CutNumber(b)
-	r.origin.line, b = records.CutNumber(b)
-	r.node, r.origin.file = category.Node(node), uint32(file)
+	r.node = category.Node(node)
 	if r.has&(hasScore|hasKey) != 0 {
 		r.key.Lo, b = binary.LittleEndian.Uint64(b), b[8:]
 	}
@@ -109,6 +112,7 @@ func (r *row) decode(b []byte) {
 		r.units, b = records.CutNumber(b)
 	}
 	if r.has&hasTitle != 0 {
-		r.title, _ = records.CutText(b)
+		r.title, b = records.CutText(b)
 	}
+	return b
 }

@@ -3,6 +3,8 @@ package records
 import (
 	"slices"
 	"sync"
+
+	"github.com/salesrank/salesrank/internal/memory"
 )
 
 // The top Bits of a key's hash choose one of Count partitions. With this many, a
@@ -76,6 +78,7 @@ type Writer struct {
 	staged  []byte // records that wait to be scattered
 	waiting []stagedRecord
 	open    [Count][]byte
+	slab    []byte // from which to cut chunks
 }
 
 type stagedRecord struct{ partition, size uint32 }
@@ -117,14 +120,25 @@ func (w *Writer) scatter() error {
 func (w *Writer) makeRoom(partition int) error {
 	size, old := w.to.Budget.ChunkSize(), w.open[partition]
 	if cap(old) < size {
-		w.open[partition] = append(make([]byte, 0, min(max(8*cap(old), 64), size)), old...)
+		w.open[partition] = append(w.newChunk(min(max(8*cap(old), 64), size)), old...)
 		return nil
 	}
 	err := w.put(partition)
 	if w.open[partition] == nil {
-		w.open[partition] = make([]byte, 0, size)
+		w.open[partition] = w.newChunk(size)
 	}
 	return err
+}
+
+// newChunk cuts the largest chunks from huge pages, which take less time to map and to reach.
+func (w *Writer) newChunk(size int) (chunk []byte) {
+	if size < largestChunk {
+		return make([]byte, 0, size)
+	} else if len(w.slab) < size {
+		w.slab = memory.Scattered[byte](Count / 2 * size)
+	}
+	chunk, w.slab = w.slab[:0:size], w.slab[size:]
+	return chunk
 }
 
 func (w *Writer) put(partition int) error {
@@ -145,6 +159,7 @@ func (w *Writer) put(partition int) error {
 // Flush hands over all that was added. The Writer can be used again.
 func (w *Writer) Flush() error {
 	err := w.scatter()
+	w.slab = nil
 	for partition := 0; partition < Count && err == nil; partition++ {
 		err = w.put(partition)
 		w.open[partition] = nil

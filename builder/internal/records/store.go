@@ -20,11 +20,12 @@ type Budget struct {
 	dir           string
 }
 
+const smallestChunk, largestChunk = 2 << 10, 32 << 10
+
 // NewBudget gives half of memory to finished chunks, and a quarter to the
 // unfinished ones of as many Writers as it returns, which are at most cores. What
 // does not fit goes to scratch files in dir.
 func NewBudget(memory int64, cores int, dir string) (b *Budget, writers int) {
-	const smallestChunk, largestChunk = 2 << 10, 32 << 10
 	writers = int(min(int64(cores), max(memory/4/Count/smallestChunk, 1)))
 	b = &Budget{chunkSize: smallestChunk, dir: dir}
 	for b.chunkSize < largestChunk && int64(2*b.chunkSize*Count) <= memory/4/int64(writers) {
