@@ -138,7 +138,7 @@ func (l *Live) AppendPlaces(dst []Place, product string) ([]Place, error) {
 func (l *Live) shift(places []Place) (moved uint32, err error) {
 	for _, p := range places { // so that the cache misses of all its lists overlap
 		if chunks := l.lists[p.List].chunks; chunks != nil {
-			if taken := chunks[(p.Rank-1)>>chunkBits].taken; len(taken) > 0 {
+			if taken := chunks[(p.Rank-1)>>chunkBits].taken; len(taken) > nearTaken {
 				memory.Fetch(&taken[len(taken)/2])
 			}
 		}

@@ -149,6 +149,7 @@ func (e *editor) move(move *Move) error {
 				return errRecord
 			}
 			c.taken = slices.Insert(c.taken, n, uint16(offset))
+			c.setNear()
 		}
 	}
 	for _, s := range m.spots {

@@ -28,6 +28,36 @@ type chunk struct {
 	put        *insertions
 	shift      int32 // how many the chunks before it put in, less those that they took out
 	generation uint32
+
+	// near repeats the first of taken, which spares most lookups a cache miss. Each is
+	// chunkSize less the offset, in a lane of 16 bits. The other lanes are 0.
+	near [nearTaken / 4]uint64
+}
+
+const nearTaken = 12 // with which a chunk fills a cache line
+
+func (c *chunk) setNear() {
+	clear(c.near[:])
+	for i, offset := range c.taken[:min(len(c.taken), nearTaken)] {
+		c.near[i/4] |= uint64(chunkSize-offset) << (i % 4 * 16)
+	}
+}
+
+// takenBefore returns how many members before an offset were taken, and whether that one was.
+func (c *chunk) takenBefore(offset uint32) (n uint32, taken bool) {
+	if len(c.taken) > nearTaken {
+		n = below(c.taken, offset)
+		return n, int(n) < len(c.taken) && uint32(c.taken[n]) == offset
+	}
+	// With the offset added, a lane reaches chunkSize if its member is not after this one.
+	const eachLane, rest = 0x0001_0001_0001_0001, chunkSize - 1
+	var reached, passed uint64
+	for _, lanes := range &c.near {
+		lanes += uint64(offset) * eachLane
+		reached += lanes >> chunkBits & eachLane
+		passed += lanes & (lanes&(rest*eachLane) + rest*eachLane) >> chunkBits & eachLane
+	}
+	return uint32(passed * eachLane >> 48), reached != passed
 }
 
 // insertions are the movers in a chunk, best first.
@@ -77,9 +107,8 @@ func (l *liveList) stayed(index uint32) (rank uint32, ok bool) {
 		return index + 1, true
 	}
 	c, offset := &l.chunks[index>>chunkBits], index%chunkSize
-	taken := below(c.taken, offset)
-	ok = int(taken) == len(c.taken) || uint32(c.taken[taken]) != offset
-	return index + 1 + uint32(c.shift) - taken + below(c.put.anchors, offset+1), ok
+	before, taken := c.takenBefore(offset)
+	return index + 1 + uint32(c.shift) - before + below(c.put.anchors, offset+1), !taken
 }
 
 // search returns a mover's index among the insertions, or where it would go.
