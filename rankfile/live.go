@@ -29,7 +29,7 @@ type Live struct {
 
 type addedCategory struct {
 	Category
-	up uint32 // as in node
+	up uint32 // as in link
 }
 
 // AsOf returns the time of the last increment.
@@ -128,6 +128,9 @@ func (l *Live) AppendPlaces(dst []Place, product string) ([]Place, error) {
 		return dst, err
 	}
 	for _, s := range m.spots {
+		l.lists[s.list].chunkOf(s.anchor).prefetch()
+	}
+	for _, s := range m.spots {
 		dst = append(dst, Place{s.list, l.lists[s.list].moved(s.anchor, m), s.previous})
 	}
 	return dst, nil
@@ -137,10 +140,8 @@ func (l *Live) AppendPlaces(dst []Place, product string) ([]Place, error) {
 // it returns its overall rank in the base instead.
 func (l *Live) shift(places []Place) (moved uint32, err error) {
 	for _, p := range places { // so that the cache misses of all its lists overlap
-		if chunks := l.lists[p.List].chunks; chunks != nil {
-			if taken := chunks[(p.Rank-1)>>chunkBits].taken; len(taken) > nearTaken {
-				memory.Fetch(&taken[len(taken)/2])
-			}
+		if c := l.lists[p.List].chunkOf(p.Rank - 1); (p.Rank-1)%chunkSize < c.nearFrom {
+			c.prefetch()
 		}
 	}
 	for i, p := range places {

@@ -136,7 +136,7 @@ func (e *editor) move(move *Move) error {
 	if i, old := b.search(h, func(x *mover) bool { return x.id() == m.id() }); old != nil {
 		b.entries[i].mover = m
 		for _, s := range old.spots {
-			in := e.chunk(s.list, s.anchor).put
+			in := e.chunk(s.list, s.anchor)
 			n := in.search(s.anchor%chunkSize, old)
 			in.anchors, in.movers = slices.Delete(in.anchors, n, n+1), slices.Delete(in.movers, n, n+1)
 		}
@@ -149,16 +149,12 @@ func (e *editor) move(move *Move) error {
 				return errRecord
 			}
 			c.taken = slices.Insert(c.taken, n, uint16(offset))
-			c.setNear()
 		}
 	}
 	for _, s := range m.spots {
 		c := e.chunk(s.list, s.anchor)
-		if c.put == noInsertions {
-			c.put = new(insertions)
-		}
-		n := c.put.search(s.anchor%chunkSize, m)
-		c.put.anchors, c.put.movers = slices.Insert(c.put.anchors, n, uint16(s.anchor%chunkSize)), slices.Insert(c.put.movers, n, m)
+		n := c.search(s.anchor%chunkSize, m)
+		c.anchors, c.movers = slices.Insert(c.anchors, n, uint16(s.anchor%chunkSize)), slices.Insert(c.movers, n, m)
 	}
 	return nil
 }
@@ -209,7 +205,7 @@ func (e *editor) newMover(move *Move) (*mover, error) {
 	return m, nil
 }
 
-// up is as in node.
+// up is as in link.
 func (e *editor) up(list uint32) uint32 {
 	if n := int(list) - len(e.base.nodes); n >= 0 {
 		return e.added[n].up
@@ -229,14 +225,12 @@ func (e *editor) chunk(list, index uint32) *chunk {
 	l := &e.lists[list]
 	if l.generation != e.generation {
 		if l.generation, l.chunks = e.generation, slices.Clone(l.chunks); l.chunks == nil {
-			l.chunks = slices.Repeat([]chunk{{put: noInsertions}}, int(e.baseSize(int(list))>>chunkBits)+1)
+			l.chunks = slices.Repeat([]chunk{untouched}, int(e.baseSize(int(list))>>chunkBits)+1)
 		}
 	}
 	c := &l.chunks[index>>chunkBits]
 	if c.generation != e.generation {
-		if c.generation, c.taken = e.generation, slices.Clone(c.taken); c.put != noInsertions {
-			c.put = &insertions{slices.Clone(c.put.anchors), slices.Clone(c.put.movers)}
-		}
+		c.generation, c.edits = e.generation, &edits{slices.Clone(c.taken), slices.Clone(c.anchors), slices.Clone(c.movers)}
 	}
 	return c
 }
@@ -248,7 +242,10 @@ func (e *editor) seal() {
 			var shift int32
 			for i := range l.chunks {
 				c := &l.chunks[i]
-				c.shift, shift = shift, shift+int32(len(c.put.anchors)-len(c.taken))
+				if c.generation == e.generation {
+					c.summarize()
+				}
+				c.shift, shift = shift, shift+c.gain
 			}
 			l.size = e.baseSize(list) + uint32(shift)
 		}

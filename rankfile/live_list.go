@@ -23,51 +23,6 @@ type liveList struct {
 	generation uint32 // of the Live that made chunks, which alone may change them
 }
 
-type chunk struct {
-	taken      []uint16 // offsets in the chunk, ascending
-	put        *insertions
-	shift      int32 // how many the chunks before it put in, less those that they took out
-	generation uint32
-
-	// near repeats the first of taken, which spares most lookups a cache miss. Each is
-	// chunkSize less the offset, in a lane of 16 bits. The other lanes are 0.
-	near [nearTaken / 4]uint64
-}
-
-const nearTaken = 12 // with which a chunk fills a cache line
-
-func (c *chunk) setNear() {
-	clear(c.near[:])
-	for i, offset := range c.taken[:min(len(c.taken), nearTaken)] {
-		c.near[i/4] |= uint64(chunkSize-offset) << (i % 4 * 16)
-	}
-}
-
-// takenBefore returns how many members before an offset were taken, and whether that one was.
-func (c *chunk) takenBefore(offset uint32) (n uint32, taken bool) {
-	if len(c.taken) > nearTaken {
-		n = below(c.taken, offset)
-		return n, int(n) < len(c.taken) && uint32(c.taken[n]) == offset
-	}
-	// With the offset added, a lane reaches chunkSize if its member is not after this one.
-	const eachLane, rest = 0x0001_0001_0001_0001, chunkSize - 1
-	var reached, passed uint64
-	for _, lanes := range &c.near {
-		lanes += uint64(offset) * eachLane
-		reached += lanes >> chunkBits & eachLane
-		passed += lanes & (lanes&(rest*eachLane) + rest*eachLane) >> chunkBits & eachLane
-	}
-	return uint32(passed * eachLane >> 48), reached != passed
-}
-
-// insertions are the movers in a chunk, best first.
-type insertions struct {
-	anchors []uint16 // for each, the offset of the base's member that it goes before
-	movers  []*mover
-}
-
-var noInsertions = new(insertions)
-
 // A mover is a product that has moved since the base. It never changes.
 type mover struct {
 	text     string // its id, then its title
@@ -101,18 +56,22 @@ func (m *mover) compare(x *mover) int {
 	return cmp.Or(first, second, strings.Compare(m.id(), x.id()))
 }
 
-// stayed returns the live rank of the base's member at an index, unless it was taken out.
-func (l *liveList) stayed(index uint32) (rank uint32, ok bool) {
+// chunkOf returns the chunk of one of the base's indexes.
+func (l *liveList) chunkOf(index uint32) *chunk {
 	if l.chunks == nil {
-		return index + 1, true
+		return &untouched
 	}
-	c, offset := &l.chunks[index>>chunkBits], index%chunkSize
-	before, taken := c.takenBefore(offset)
-	return index + 1 + uint32(c.shift) - before + below(c.put.anchors, offset+1), !taken
+	return &l.chunks[index>>chunkBits]
 }
 
-// search returns a mover's index among the insertions, or where it would go.
-func (in *insertions) search(offset uint32, m *mover) int {
+// stayed returns the live rank of the base's member at an index, unless it was taken out.
+func (l *liveList) stayed(index uint32) (rank uint32, ok bool) {
+	gain, taken := l.chunkOf(index).gainAt(index % chunkSize)
+	return index + 1 + gain, !taken
+}
+
+// search returns a mover's index among those put in, or where it would go.
+func (in *edits) search(offset uint32, m *mover) int {
 	from, to := below(in.anchors, offset), below(in.anchors, offset+1)
 	alike := in.movers[from:to]
 	if i := slices.Index(alike[:min(len(alike), 16)], m); i >= 0 { // without reading any mover
@@ -125,7 +84,7 @@ func (in *insertions) search(offset uint32, m *mover) int {
 // moved returns the live rank of one of the list's movers.
 func (l *liveList) moved(anchor uint32, m *mover) uint32 {
 	number := int(anchor >> chunkBits)
-	return l.insertionIndex(number, l.chunks[number].put.search(anchor%chunkSize, m)) + 1
+	return l.insertionIndex(number, l.chunks[number].search(anchor%chunkSize, m)) + 1
 }
 
 // start returns the live index at which a chunk begins.
@@ -136,7 +95,7 @@ func (l *liveList) start(number int) uint32 {
 // insertionIndex returns the live index of a chunk's nth mover.
 func (l *liveList) insertionIndex(number, n int) uint32 {
 	c := &l.chunks[number]
-	offset := uint32(c.put.anchors[n])
+	offset := uint32(c.anchors[n])
 	return l.start(number) + offset - below(c.taken, offset) + uint32(n)
 }
 
@@ -152,7 +111,7 @@ type liveCursor struct {
 func (l *liveList) seek(index uint32) liveCursor {
 	number := sort.Search(len(l.chunks), func(n int) bool { return l.start(n) > index }) - 1
 	c, at := &l.chunks[number], liveCursor{list: l, number: number}
-	at.put = sort.Search(len(c.put.anchors), func(n int) bool { return l.insertionIndex(number, n) >= index })
+	at.put = sort.Search(len(c.anchors), func(n int) bool { return l.insertionIndex(number, n) >= index })
 	stayed := int(index-l.start(number)) - at.put
 	at.taken = sort.Search(len(c.taken), func(n int) bool { return int(c.taken[n])-n >= stayed })
 	at.offset = uint32(stayed + at.taken)
@@ -164,10 +123,10 @@ func (l *liveList) seek(index uint32) liveCursor {
 func (at *liveCursor) next(most uint32) (m *mover, index, n uint32) {
 	for {
 		c, end := &at.list.chunks[at.number], uint32(chunkSize)
-		if at.put < len(c.put.anchors) {
-			if end = uint32(c.put.anchors[at.put]); end <= at.offset {
+		if at.put < len(c.anchors) {
+			if end = uint32(c.anchors[at.put]); end <= at.offset {
 				at.put++
-				return c.put.movers[at.put-1], 0, 1
+				return c.movers[at.put-1], 0, 1
 			}
 		}
 		if at.taken < len(c.taken) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/salesrank/salesrank/internal/memory"
 	"github.com/salesrank/salesrank/internal/message"
 	"github.com/salesrank/salesrank/sidecar"
 )
@@ -102,6 +103,9 @@ func (f *serveFlags) run(cmd *cobra.Command, source string) (err error) {
 	}
 	if c.Follow, err = f.follow.options(c.Server.Logger); err != nil {
 		return err
+	}
+	if c.Follow.Live { // each instant leaves some garbage, and Go would let it double the heap
+		memory.LimitGarbage(32 << 20)
 	}
 	return sidecar.Run(cmd.Context(), *c)
 }
