@@ -29,6 +29,29 @@ func TestAnswersEqualAPlainMap(t *testing.T) {
 	}
 }
 
+func TestBatchesAgreeWithSingleLookups(t *testing.T) {
+	r := model.NewShop(4, 300).Ranking()
+	ids := append(slices.Clone(r.Lists[rankfile.Overall].Products), "unranked")
+	for _, withOverall := range []bool{true, false} {
+		if !withOverall {
+			r.Lists[rankfile.Overall] = model.List{}
+		}
+		_, f := build(t, r, nil)
+		for n := range 20 {
+			some := ids[len(ids)-n*n/2:]
+			badges, positions := make([][]rankfile.Badge, len(some)), make([]int, len(some))
+			must(t, errors.Join(f.BatchBadges(badges, some), f.BatchPositions(positions, some)))
+			for i, id := range some {
+				want, _ := f.AppendBadges(nil, id)
+				position, ranked, _ := f.Position(id)
+				if !slices.Equal(badges[i], want) || ranked != (positions[i] >= 0) || ranked && positions[i] != int(position) {
+					t.Fatalf("%s: got %v at %d, want %v at %d", id, badges[i], positions[i], want, position)
+				}
+			}
+		}
+	}
+}
+
 func TestEveryCutAndEveryChangedByteIsRefused(t *testing.T) {
 	shop := model.NewShop(5, 20)
 	_, previous := build(t, shop.Ranking(), nil)

@@ -45,6 +45,24 @@ func TestPatchGivesTheSameBytes(t *testing.T) {
 	}
 }
 
+func TestPatchBetweenFilesOfVeryDifferentSizes(t *testing.T) {
+	shop := model.NewShop(2, 1500)
+	_, base := build(t, shop.Ranking(), nil)
+	shop.Pass(8)
+	r, n := shop.Ranking(), 0
+	for _, id := range r.Lists[rankfile.Overall].Products {
+		if n++; n%3 == 0 { // so that records which were close end up far apart
+			product := r.Products[id]
+			product.Title = strings.Repeat("x", rankfile.MaxTextBytes)
+			r.Products[id] = product
+		}
+	}
+	target, large := build(t, r, base)
+	roundTrip(t, base, target)
+	target, _ = build(t, shop.Ranking(), large)
+	roundTrip(t, large, target)
+}
+
 func TestPatchHoldsOnlyWhatHappened(t *testing.T) {
 	for seed := range uint64(6) {
 		shop := model.NewShop(seed, 3000)

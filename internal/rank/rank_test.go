@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -109,5 +111,40 @@ func TestAProductInTooManyListsIsRefusedByName(t *testing.T) {
 	_, err := Rank(&products, append(many, rankfile.Category{ID: rankfile.Overall}), score.Decay).Write(t.Context(), io.Discard, header, nil)
 	if err == nil || !strings.Contains(err.Error(), `"everywhere" is in 10001 lists`) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestProductsKeepWhatTheyTake(t *testing.T) {
+	product := func(i int) Product {
+		p := Product{ID: []byte(strconv.Itoa(i)), Units: uint64(i)}
+		if i%1000 == 999 {
+			p.Title, p.Units = p.ID, math.MaxUint32+uint64(i/1000)
+		}
+		return p
+	}
+	var all, some Products
+	for i := range 3 * textsPerBase {
+		if some.Add(product(i)); i%70_001 == 0 {
+			all.Take(&some)
+		}
+	}
+	all.Take(&some)
+	for i := range 3 * textsPerBase {
+		if got, want := all.at(uint32(i)), product(i); !bytes.Equal(got.ID, want.ID) || !bytes.Equal(got.Title, want.Title) || got.Units != want.Units {
+			t.Fatalf("got %+v, want %+v", got, want)
+		}
+	}
+}
+
+func TestTextsGoOnPastFourGibibytes(t *testing.T) {
+	var column texts
+	const size = 40_000
+	for i := range 2 * textsPerBase {
+		column.note(i*size, (i+1)*size)
+	}
+	for i := range 2 * textsPerBase {
+		if start, end := column.span(uint32(i)); start != i*size || end != start+size {
+			t.Fatalf("text %d lies from %d to %d", i, start, end)
+		}
 	}
 }

@@ -1,0 +1,65 @@
+package rankfile
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/salesrank/salesrank/internal/memory"
+)
+
+func smallTree(t *testing.T, size int) *tree {
+	categories := []Category{{ID: "a", Parent: "d"}, {ID: "b"}, {ID: "c", Parent: "a"}, {ID: "d"}, {ID: "e", Parent: "d"}, {ID: Overall}}
+	for i := range categories {
+		categories[i].Size = size
+	}
+	tree, err := newTree(categories)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return tree
+}
+
+func TestTheShortWayToChainsAgreesWithTheLongOne(t *testing.T) {
+	tree, taken := smallTree(t, 9), 0
+	var try func(places []Place)
+	try = func(places []Place) {
+		if short, long := newChainer(tree), newChainer(tree); len(places) > 0 && short.splitOrdered(places) {
+			reversed := slices.Clone(places)
+			slices.Reverse(reversed)
+			if taken++; long.split(reversed) != nil || !slices.Equal(short.cells, long.cells) || !slices.Equal(short.chains, long.chains) {
+				t.Fatalf("%v gives %v, want %v", places, short.cells, long.cells)
+			}
+		}
+		for list := uint32(0); list <= 6 && len(places) < 6; list++ { // with repeats, and a list that is not there
+			try(append(places, Place{List: list, Rank: list + 1}))
+		}
+	}
+	if try(nil); taken != 14 { // the sets of lists that hold their ancestors
+		t.Errorf("the short way took %d orders", taken)
+	}
+}
+
+func TestPlacesOfEveryWidthComeBack(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for size := MaxProducts; size > 0; size /= 3 {
+		tree := smallTree(t, size)
+		for range 200 {
+			var places []Place
+			for _, list := range []uint32{1, 5, 2, 0, 3} {
+				places = append(places, Place{list, 1 + r.Uint32N(uint32(size)), r.Uint32N(MaxProducts+1) >> r.IntN(31)})
+			}
+			c := newChainer(tree)
+			if err := c.split(places); err != nil {
+				t.Fatal(err)
+			}
+			body := c.appendRecord(nil, new(Product), true)
+			f := File{tree: *tree, header: Header{Previous: "any"}, raw: memory.BytesOf(append(body, make([]byte, 16)...))}
+			got, end, err := f.appendPlaces(nil, span{0, uint64(len(body))})
+			position, ok := f.overallPosition(span{0, end})
+			if err != nil || int(end) != len(body) || !slices.Equal(got, places) || !ok || position != places[1].Rank-1 {
+				t.Fatalf("got %v at position %d (error %v), want %v", got, position, err, places)
+			}
+		}
+	}
+}
