@@ -28,7 +28,7 @@ func TestEveryPartRuns(t *testing.T) {
 	for needs, rows := range map[string][]string{
 		"go": {
 			"ranks alone", "client heap", "`AppendBadges`, popular ids", "`AppendBadges`, uniform UUIDs", "one product in 100",
-			"the first 20,000 after", "01:00 UTC", "lists.parquet", "this", "a directory", "any page", "Go map", "bbolt", "Pebble",
+			"the first 20,000 after", "01:00 UTC", "lists.parquet", "this program", "a directory", "any page", "Go map", "bbolt", "Pebble",
 		},
 		"wrk":           {"salesrank, uniform ids", "no cache"},
 		"duckdb":        {"DuckDB's `row_number()`, with the same ranks"},

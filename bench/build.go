@@ -68,7 +68,7 @@ func (b *bench) build() error {
 	if err != nil {
 		return err
 	}
-	withDuckDB := b.withPeers && installed("duckdb")
+	withDuckDB := installed("duckdb")
 	var outputs []string
 	table("Building from sorted lists", "input", "size", "`salesrank build`", "peak memory", "DuckDB, grouping by product", "its peak memory", "its time over ours")
 	for _, name := range []string{"lists.csv", "lists.parquet"} {

@@ -228,7 +228,7 @@ func feed(ctx context.Context, c *client.Client, log io.Writer, ticks []string, 
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return delays, err
 		} else if delays.calls < len(written) && time.Since(written[delays.calls]) > time.Minute {
-			return delays, fmt.Errorf("an order took over a minute to show: %v", c.Status().LiveErr)
+			return delays, errors.Join(errors.New("an order took over a minute to show"), c.Status().LiveErr)
 		}
 	}
 	return delays, nil

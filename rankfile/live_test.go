@@ -188,7 +188,8 @@ func TestStoredIncrementsStillApply(t *testing.T) {
 	if !bytes.HasPrefix(log, dumped(t, "increment")) {
 		t.Error("docs/format.md shows other bytes")
 	}
-	live, got := (*rankfile.Live)(nil), ""
+	var live *rankfile.Live
+	var got string
 	for apply := open(t, dumped(t, "rankfile")).Live; len(log) > 0; apply = live.Apply {
 		var in *rankfile.Increment
 		in, log, err = rankfile.ReadIncrement(log)

@@ -197,7 +197,6 @@ func (b *build) listCategories(m Metadata) {
 	}
 }
 
-const noList = ^uint32(0)
 
 func (b *build) nodeOf(list uint32) category.Node { return category.Node(slices.Index(b.listOf, list)) }
 
