@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -43,59 +42,62 @@ func (b *bench) hourlyShop(program, name, dir string) (s hourlyShop, err error) 
 	return s, err
 }
 
-const thisProgram = "this program"
-
-func (b *bench) hour() error {
-	program, err := b.program()
-	if err != nil {
-		return err
-	}
-	table("The hourly run with a ledger, to a finished file", "program", "as of", "run", "of a core", "peak memory", "`patch make`", "`patch apply`", "its peak memory")
-	versions, err := b.runHours(thisProgram, program, "ledger")
-	if err != nil || b.baseline == "" {
-		return err
-	}
-	theirs, err := b.runHours("the baseline", b.baseline, "ledger-of-"+filepath.Base(b.baseline))
-	if err == nil && !slices.Equal(versions, theirs) {
-		err = fmt.Errorf("this program made %v, and the baseline %v", versions, theirs)
-	}
-	return err
+// An hourlyJob is one program's runs, hour after hour.
+type hourlyJob struct {
+	title, program, ledger string
+	hourlyShop             hourlyShop
+	dir, previous, version string
 }
 
-// runHours runs 00:00 UTC, to which the catalogue is new, and 01:00. It returns their versions.
-func (b *bench) runHours(title, program, ledger string) (versions []string, err error) {
-	dir, err := os.MkdirTemp(b.scratch, "")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(dir)
-	s, err := b.hourlyShop(program, ledger, dir)
-	previous, inputErr := b.input(hourName(0))
+// hour runs 00:00 UTC, to which the catalogue is new, and 01:00. The programs take turns.
+func (b *bench) hour() error {
+	program, err := b.program()
+	first, inputErr := b.input(hourName(0))
 	if err := cmp.Or(err, inputErr); err != nil {
-		return nil, err
+		return err
 	}
+	jobs := []*hourlyJob{{title: "this program", program: program, ledger: "ledger"}}
+	if b.baseline != "" {
+		jobs = append(jobs, &hourlyJob{title: "the baseline", program: b.baseline, ledger: "ledger-of-" + filepath.Base(b.baseline)})
+	}
+	for _, j := range jobs {
+		j.dir, j.previous = filepath.Join(b.scratch, j.ledger), first
+		must(os.Mkdir(j.dir, 0o755))
+		if j.hourlyShop, err = b.hourlyShop(j.program, j.ledger, j.dir); err != nil {
+			return err
+		}
+	}
+	table("The hourly run with a ledger, to a finished file", "program", "as of", "run", "of a core", "peak memory", "`patch make`", "`patch apply`", "its peak memory")
 	for hour := 1; hour <= 2; hour++ {
-		name, out, patch := fmt.Sprintf("orders%d.csv", hour-1), filepath.Join(dir, hourName(hour)), filepath.Join(dir, "patch")
-		orders, err := b.input(name)
-		if err := cmp.Or(err, os.Link(orders, filepath.Join(s.orders, name)), readThrough(s.catalog), readThrough(previous)); err != nil {
-			return nil, err
+		for _, j := range jobs {
+			if err := b.runHour(j, hour); err != nil {
+				return err
+			} else if j.version != jobs[0].version {
+				return fmt.Errorf("this program made %s, and the baseline %s", jobs[0].version, j.version)
+			}
 		}
-		var version strings.Builder
-		run := s.rank(b, program, hour, "--previous", previous, "--out", out)
-		run.Stdout = &version
-		took, memory, err := timeCommand(run)
-		made, _, makeErr := timeCommand(b.command(program, "patch", "make", previous, out, "--out", patch))
-		applied, applyMemory, applyErr := timeCommand(b.command(program, "patch", "apply", previous, patch, "--out", patch+".rank"))
-		if err := cmp.Or(err, makeErr, applyErr, os.Remove(patch+".rank")); err != nil {
-			return nil, err
-		}
-		row(title, hourTime(hour).Format("15:04 UTC"), elapsed(took), elapsed(processorTime(run)), megabytes(memory), elapsed(made), elapsed(applied), megabytes(applyMemory))
-		versions, previous = append(versions, version.String()), out
 	}
-	if title == thisProgram {
-		err = b.runOnly(s, program, previous)
+	return b.runOnly(jobs[0].hourlyShop, program, jobs[0].previous)
+}
+
+func (b *bench) runHour(j *hourlyJob, hour int) error {
+	s, name, out, patch := j.hourlyShop, fmt.Sprintf("orders%d.csv", hour-1), filepath.Join(j.dir, hourName(hour)), filepath.Join(j.dir, "patch")
+	orders, err := b.input(name)
+	if err := cmp.Or(err, os.Link(orders, filepath.Join(s.orders, name)), readThrough(s.catalog), readThrough(j.previous)); err != nil {
+		return err
 	}
-	return versions, err
+	var version strings.Builder
+	run := s.rank(b, j.program, hour, "--previous", j.previous, "--out", out)
+	run.Stdout = &version
+	took, memory, err := timeCommand(run)
+	made, _, makeErr := timeCommand(b.command(j.program, "patch", "make", j.previous, out, "--out", patch))
+	applied, applyMemory, applyErr := timeCommand(b.command(j.program, "patch", "apply", j.previous, patch, "--out", patch+".rank"))
+	if err := cmp.Or(err, makeErr, applyErr, os.Remove(patch+".rank")); err != nil {
+		return err
+	}
+	row(j.title, hourTime(hour).Format("15:04 UTC"), elapsed(took), elapsed(processorTime(run)), megabytes(memory), elapsed(made), elapsed(applied), megabytes(applyMemory))
+	j.version, j.previous = strings.TrimSpace(version.String()), out
+	return nil
 }
 
 // runOnly ranks 01:00 UTC again for the largest department, and for a category near a thousandth of the shop.

@@ -153,6 +153,7 @@ type risingWriter struct {
 
 func (w *risingWriter) start(members, products uint64) {
 	w.rising, w.index, w.products = risingShape(members, products), 0, products
+	w.low.buf = slices.Grow(w.low.buf, int(w.high)+64)
 	w.ones = append(w.ones[:0], make([]byte, bytesFor(w.highBits)+8)...)
 }
 
@@ -185,32 +186,33 @@ func (w *risingWriter) add(positions []uint32, excess uint32) bool {
 	return true
 }
 
-func (w *risingWriter) appendTo(dst []byte) []byte {
-	return append(append(append(dst, w.low.drain()...), w.ones[:bytesFor(w.highBits)]...), w.sampled.drain()...)
+// drain returns the list's bytes, which last until the next start.
+func (w *risingWriter) drain() [3][]byte {
+	return [...][]byte{w.low.drain(), w.ones[:bytesFor(w.highBits)], w.sampled.drain()}
 }
 
-// sampled returns the position of the member of a rising list at which its nth sample is.
-func (f *File) sampled(list uint32, n uint64) uint64 {
-	start, r, index := f.lists[list], risingShape(f.size(list), f.products), n*sampleEvery
+// sampled returns the position of the member at which the nth sample is, in a rising list of a shape.
+func (f *File) sampled(list uint32, r *rising, n uint64) uint64 {
+	start, index := f.lists[list], n*sampleEvery
 	high := bitsAt(f.data, (start+r.samples)*8+n*r.sampleWidth, r.sampleWidth) - index
 	return high<<(r.lowWidth&63) | bitsAt(f.data, start*8+index*r.lowWidth, r.lowWidth)
 }
 
-// membersBefore returns how many of a list's members have a position below the given one.
-// The list is in the overall order.
-func (f *File) membersBefore(list, position uint32) (uint32, error) {
+// membersBefore returns how many of a list's members have a position below the given one,
+// and a position up to which the answer stays the same. The list is in the overall order.
+func (f *File) membersBefore(list, position uint32) (n, upTo uint32, err error) {
 	if list == f.overall {
-		return position, nil
+		return position, position, nil
 	}
 	size := f.size(list)
-	samples := sort.Search(int((size+sampleEvery-1)/sampleEvery), func(i int) bool { return f.sampled(list, uint64(i)) >= uint64(position) })
-	if samples == 0 {
-		return 0, nil
+	shape := risingShape(size, f.products)
+	samples := sort.Search(int((size+sampleEvery-1)/sampleEvery), func(i int) bool { return f.sampled(list, &shape, uint64(i)) >= uint64(position) })
+	var room [sampleEvery + 1]uint32
+	first := uint64(max(samples-1, 0)) * sampleEvery
+	run := room[:min(uint64(len(room)), size-first)]
+	err = f.readRising(run, list, first)
+	if n = below(run, position); int(n) == len(run) {
+		return uint32(first) + n, noPosition, err
 	}
-	var room [sampleEvery]uint32
-	first := uint64(samples-1) * sampleEvery
-	run := room[:min(sampleEvery, size-first)]
-	err := f.readRising(run, list, first)
-	n, _ := slices.BinarySearch(run, position)
-	return uint32(first) + uint32(n), err
+	return uint32(first) + n, run[n], err
 }

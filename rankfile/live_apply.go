@@ -46,7 +46,7 @@ func (l *Live) Apply(increments ...*Increment) (*Live, error) {
 		next.addedLists = maps.Clone(l.addedLists)
 	}
 	next.asOf, next.generation = asOf, next.generation+1
-	e := editor{Live: &next, seen: make([]bool, len(next.lists))}
+	e := editor{Live: &next, seen: make([]bool, len(next.lists)), lastAnchors: make([]lastAnchor, len(f.nodes))}
 	for _, in := range increments {
 		for _, c := range in.Categories {
 			if err := e.addCategory(c); err != nil {
@@ -94,7 +94,12 @@ type editor struct {
 	was   Product
 	spots []spot
 	seen  []bool // by list: the product at hand is in it
+
+	lastAnchors []lastAnchor // by list
 }
+
+// A lastAnchor serves the next moves too, while their After is below before.
+type lastAnchor struct{ anchor, before uint32 }
 
 var errMove = corrupt("the increment does not fit its base")
 
@@ -197,10 +202,15 @@ func (e *editor) newMover(move *Move) (*mover, error) {
 		if at := slices.IndexFunc(e.was.Places, func(p Place) bool { return p.List == s.list }); at >= 0 {
 			s.previous = e.was.Places[at].Rank
 		}
-		var err error
-		if s.anchor, err = f.membersBefore(s.list, move.After); err != nil {
-			return nil, err
+		last := &e.lastAnchors[s.list]
+		if move.After >= last.before { // the moves come by ascending After
+			anchor, upTo, err := f.membersBefore(s.list, move.After)
+			if err != nil {
+				return nil, err
+			}
+			*last = lastAnchor{anchor, min(upTo, MaxProducts) + 1}
 		}
+		s.anchor = last.anchor
 	}
 	return m, nil
 }

@@ -73,8 +73,16 @@ func (l *liveList) stayed(index uint32) (rank uint32, ok bool) {
 // search returns a mover's index among those put in, or where it would go.
 func (in *edits) search(offset uint32, m *mover) int {
 	from, to := below(in.anchors, offset), below(in.anchors, offset+1)
+	const scanned = 512 // pointers, which takes less time than the cache misses of a few comparisons
+	for to-from > scanned {
+		if middle := from + (to-from)/2; in.movers[middle].compare(m) <= 0 {
+			from = middle
+		} else {
+			to = middle
+		}
+	}
 	alike := in.movers[from:to]
-	if i := slices.Index(alike[:min(len(alike), 16)], m); i >= 0 { // without reading any mover
+	if i := slices.Index(alike, m); i >= 0 {
 		return int(from) + i
 	}
 	i, _ := slices.BinarySearchFunc(alike, m, (*mover).compare)

@@ -139,7 +139,9 @@ func (e *listEncoder) add(slots []uint32, form byte, products uint64) {
 	case listRising:
 		e.rising.start(uint64(len(slots)), products)
 		e.rising.add(slots, 1)
-		e.encoded.buf = e.rising.appendTo(e.encoded.buf)
+		for _, part := range e.rising.drain() {
+			e.encoded.buf = append(e.encoded.buf, part...)
+		}
 	case listPacked:
 		putAll(&e.encoded, slots, 1, widthBelow(products))
 		e.encoded.pad()

@@ -73,15 +73,22 @@ func rewriteLists(m *movement, out *frameWriter) error {
 	out.write(forms)
 
 	r := listRewriter{movement: m, origins: make([]uint32, 8*sampleEvery)}
-	var encoded []byte
+	var largest uint64
+	for list := range uint32(len(m.shifts)) {
+		if list != m.target.overall {
+			largest = max(largest, min(m.target.size(list), m.target.ranked()))
+		}
+	}
+	r.rising.start(largest, m.target.ranked()) // so that its memory does not grow step by step
 	for list := range m.shifts {
 		if list == int(m.target.overall) {
 			continue
 		} else if err := r.rewrite(list); err != nil {
 			return err
 		}
-		encoded = r.rising.appendTo(encoded[:0])
-		out.write(encoded)
+		for _, part := range r.rising.drain() {
+			out.write(part)
+		}
 	}
 	out.endSection(tagLists)
 	return nil

@@ -17,6 +17,7 @@ type movement struct {
 	oldList  []uint32 // by the target's list number; noList if it is new
 
 	inserts []insert // all who moved or arrived, by ascending position
+	ranks   []uint32 // for each of them, its new ranks in the order of its places
 	shifts  []shift  // by the target's list number
 	overall *shift
 	blocks  []shiftBlock // those of all the shifts
@@ -24,9 +25,10 @@ type movement struct {
 }
 
 type insert struct {
-	position uint32
-	origin   uint32 // its old position, or noPosition for an arrival
-	arrival  uint32 // and then its offset in arrivals
+	position  uint32
+	origin    uint32 // its old position, or noPosition for an arrival
+	arrival   uint32 // and then its offset in arrivals
+	firstRank uint32 // an index of ranks
 }
 
 var errMovement = badPatch("does not fit its base")
@@ -54,7 +56,11 @@ func newMovement(base *File, target *tree, p *patch) (*movement, error) {
 		return nil, err
 	}
 	m.allocateBlocks()
-	return m, m.anchor()
+	if err := m.anchor(); err != nil {
+		return nil, err
+	}
+	m.rankInserts()
+	return m, nil
 }
 
 func (m *movement) oldSize(list int) uint64 {
@@ -91,7 +97,7 @@ func (m *movement) readInserts(p *patch) error {
 	}
 	for product := (Product{}); len(arrivals.rest) > 0; {
 		offset := uint32(len(p.arrivals) - len(arrivals.rest))
-		m.inserts = append(m.inserts, insert{readArrival(&arrivals, m.target, &product), noPosition, offset})
+		m.inserts = append(m.inserts, insert{position: readArrival(&arrivals, m.target, &product), origin: noPosition, arrival: offset})
 	}
 	slices.SortFunc(m.inserts, func(a, b insert) int { return cmp.Compare(a.position, b.position) })
 	for i := 1; i < len(m.inserts); i++ {
@@ -172,15 +178,16 @@ func (m *movement) prefetchOld(origin uint32) {
 // the patch claims say how many each list will get.
 func (m *movement) putIn() error {
 	// No more can be put in than were in the base or are named by a chain.
-	room := m.base.rows + uint64(len(m.arrivals))/2*(MaxDepth+1)
+	room, rows := min(m.base.rows+uint64(len(m.arrivals))/2*(MaxDepth+1), math.MaxUint32), uint64(0)
 	for list := range m.shifts {
 		s := &m.shifts[list]
 		n := m.target.size(uint32(list)) - (m.oldSize(list) - uint64(len(s.taken)))
-		if n > uint64(len(m.inserts)) || n > room {
+		if n > uint64(len(m.inserts)) || rows+n > room {
 			return errMovement
 		}
-		s.inserts, room = make([]uint32, 0, n), room-n
+		s.inserts, rows = make([]uint32, 0, n), rows+n
 	}
+	m.ranks = make([]uint32, 0, rows)
 	var product Product
 	for i, in := range m.inserts {
 		m.prefetchOld(m.inserts[min(i+readAhead, len(m.inserts)-1)].origin)
@@ -189,12 +196,13 @@ func (m *movement) putIn() error {
 		} else if err := m.readOld(&product, uint64(in.origin)); err != nil {
 			return err
 		}
+		m.inserts[i].firstRank = uint32(len(m.ranks))
 		for _, place := range product.Places {
 			s := &m.shifts[place.List]
 			if len(s.inserts) == cap(s.inserts) || len(s.inserts) > 0 && s.inserts[len(s.inserts)-1] == uint32(i) {
 				return errMovement
 			}
-			s.inserts = append(s.inserts, uint32(i))
+			s.inserts, m.ranks = append(s.inserts, uint32(i)), append(m.ranks, place.List) // until rankInserts
 		}
 	}
 	unfilled := func(s shift) bool { return len(s.inserts) != cap(s.inserts) }
@@ -240,9 +248,10 @@ func (m *movement) anchor() error {
 func (m *movement) anchorIn(list int) error {
 	s, old, size := &m.shifts[list], m.oldList[list], m.oldSize(list)
 	s.anchors = slices.Repeat([]uint32{uint32(size)}, len(s.inserts))
+	shape := risingShape(size, m.base.products)
 	var room [sampleEvery]uint32
 	for first, next := uint64(0), 0; first < size && next < len(s.inserts); first += sampleEvery {
-		if first+sampleEvery < size && m.base.sampled(old, first/sampleEvery+1) < uint64(m.overall.anchors[s.inserts[next]]) {
+		if first+sampleEvery < size && m.base.sampled(old, &shape, first/sampleEvery+1) < uint64(m.overall.anchors[s.inserts[next]]) {
 			continue
 		}
 		origins := room[:min(sampleEvery, size-first)]
@@ -257,6 +266,26 @@ func (m *movement) anchorIn(list int) error {
 		}
 	}
 	return nil
+}
+
+// rankInserts replaces each list number in ranks by the rank. In this order every list is read front to back.
+func (m *movement) rankInserts() {
+	put := make([]uint32, len(m.shifts))
+	for i, list := range m.ranks {
+		s := &m.shifts[list]
+		anchor := s.anchors[put[list]]
+		taken, _ := s.takenBefore(anchor)
+		put[list]++
+		m.ranks[i] = anchor - taken + put[list]
+	}
+}
+
+// ranksOf returns an insert's new ranks.
+func (m *movement) ranksOf(insert uint32) []uint32 {
+	if int(insert)+1 == len(m.inserts) {
+		return m.ranks[m.inserts[insert].firstRank:]
+	}
+	return m.ranks[m.inserts[insert].firstRank:m.inserts[insert+1].firstRank]
 }
 
 // origins yields runs of the new positions: the first, and the old position of the product at each.

@@ -104,12 +104,12 @@ func (r *rewriter) addArrival(was []Place) error {
 }
 
 func (r *rewriter) addInserted(p *Product, insert, page uint32) error {
-	for i, place := range p.Places {
-		index, ok := r.shifts[place.List].inserted(insert, len(r.inserts))
-		if !ok {
-			return errMovement
-		}
-		p.Places[i].Rank = index + 1
+	ranks := r.ranksOf(insert)
+	if len(ranks) != len(p.Places) {
+		return errMovement
+	}
+	for i, rank := range ranks {
+		p.Places[i].Rank = rank
 	}
 	return r.add(p, page)
 }

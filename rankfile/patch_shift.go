@@ -1,8 +1,6 @@
 package rankfile
 
 import (
-	"slices"
-
 	"github.com/salesrank/salesrank/internal/memory"
 )
 
@@ -104,25 +102,4 @@ func (s *shift) allStayed(indexes []uint32) {
 			indexes[i] = index + b.gain(index&(1<<bits-1))
 		}
 	}
-}
-
-// inserted returns the new index of one who was put in, out of so many in the
-// overall list. A list's own are spread about evenly among those, so the search
-// starts from a guess.
-func (s *shift) inserted(insert uint32, outOf int) (index uint32, ok bool) {
-	from := int(uint64(insert) * uint64(len(s.inserts)) / uint64(outOf))
-	to := min(from+1, len(s.inserts))
-	for step := 16; from > 0 && s.inserts[from] > insert; step *= 2 {
-		from, to = max(from-step, 0), from
-	}
-	for step := 16; to < len(s.inserts) && s.inserts[to-1] < insert; step *= 2 {
-		from, to = to, min(to+step, len(s.inserts))
-	}
-	n, ok := slices.BinarySearch(s.inserts[from:to], insert)
-	if !ok {
-		return 0, false
-	}
-	anchor := s.anchors[from+n]
-	taken, _ := s.takenBefore(anchor)
-	return anchor - taken + uint32(from+n), true
 }
