@@ -205,6 +205,9 @@ func newFrameWriter(w io.Writer, format uint32, edition uint64) *frameWriter {
 func (f *frameWriter) emit(b []byte) {
 	for len(b) > 0 && f.err == nil {
 		n := min(len(b), writeBlock-len(f.buf))
+		if len(f.buf)+n > writeBlock/16 { // growing step by step would leave several blocks of garbage
+			f.buf = slices.Grow(f.buf, writeBlock-len(f.buf))
+		}
 		f.buf, b = append(f.buf, b[:n]...), b[n:]
 		if len(f.buf) == writeBlock {
 			f.flush()

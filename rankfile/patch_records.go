@@ -31,7 +31,7 @@ func rewriteRecords(m *movement, index *indexWriter, h Header) error {
 	for _, s := range m.base.shards {
 		largest = max(largest, s.records.size())
 	}
-	index.reserve(largest*9/8, m.base.products/uint64(len(m.base.shards))*9/8)
+	index.reserve(largest*17/16, m.base.products/uint64(len(m.base.shards))*17/16)
 	r.nextArrival()
 	recoder := newRecoder(r)
 	for i := range m.base.shards {

@@ -105,7 +105,7 @@ func (f *serveFlags) run(cmd *cobra.Command, source string) (err error) {
 		return err
 	}
 	if c.Follow.Live { // each instant leaves some garbage, and Go would let it double the heap
-		memory.LimitGarbage(32 << 20)
+		memory.LimitGarbage(40 << 20)
 	}
 	return sidecar.Run(cmd.Context(), *c)
 }
