@@ -131,7 +131,11 @@ func (w *columnWriter) add(values []uint64) {
 	w.out.write(w.packed.drain())
 }
 
-func (w *columnWriter) finish(tag string) { w.out.section(tag, w.entries) }
+// finish ends the column. The writer can then take another.
+func (w *columnWriter) finish(tag string) {
+	w.out.section(tag, w.entries)
+	w.entries = w.entries[:0]
+}
 
 // Key returns the key of the product at a position, or 0 if it has none. A row's score
 // is that over the divisor, rounded.

@@ -39,6 +39,7 @@ func ApplyPatch(w io.Writer, base *File, patch []byte) (version string, err erro
 	}
 
 	out := newFrameWriter(w, format, editionOf(encodedHeader, categories, sizes))
+	columns := newColumnWriter(out, target.ranked())
 	for _, part := range p.parts {
 		switch {
 		case part.from != fromMovement:
@@ -48,9 +49,9 @@ func ApplyPatch(w io.Writer, base *File, patch []byte) (version string, err erro
 		case part.tag == tagLists:
 			err = rewriteLists(m, out)
 		case part.tag == tagKeys:
-			err = applyColumn(out, part, base.keys, m)
+			err = applyColumn(columns, part, base.keys, m)
 		case part.tag == tagUnits:
-			err = applyColumn(out, part, base.units, m)
+			err = applyColumn(columns, part, base.units, m)
 		}
 		if err := cmp.Or(out.err, err); err != nil {
 			return "", err

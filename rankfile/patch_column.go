@@ -80,7 +80,7 @@ func (c columnPair) changes() ([]byte, error) {
 }
 
 // applyColumn writes the base's column in the new order, with its changes.
-func applyColumn(out *frameWriter, changes part, old column, m *movement) error {
+func applyColumn(w *columnWriter, changes part, old column, m *movement) error {
 	d := decoder{rest: changes.body}
 	drift := uint64(unzigzag(d.number(math.MaxUint64)))
 	var wrong gaps
@@ -90,7 +90,7 @@ func applyColumn(out *frameWriter, changes part, old column, m *movement) error 
 		}
 		return wrong.read(&d, MaxProducts)
 	}
-	w, next := newColumnWriter(out, m.target.ranked()), nextWrong()
+	next := nextWrong()
 	var values [runValues]uint64
 	var value uint64
 	for first, origins := range m.origins {

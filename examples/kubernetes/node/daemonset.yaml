@@ -77,9 +77,9 @@ spec:
             failureThreshold: 9
           resources:
             # The files' pages are charged here: the disk budget, plus room to apply a patch.
-            # The dearest patch takes 59 s of a core, and must fit in the job's --activate-in of 2m.
+            # The dearest patch takes about 40 s of a core, and must fit in the job's --activate-in of 2m.
             requests:
-              cpu: 600m
+              cpu: 400m
               memory: 8500Mi
             limits:
               memory: 8500Mi

@@ -59,7 +59,7 @@ spec:
           resources:
             # The files' pages are charged to the container that wrote them, so
             # memory is the disk budget, plus room to apply a patch.
-            # A patch takes up to 6 s of a core, and must fit in the job's --activate-in of 2m.
+            # A patch takes up to 3 s of a core, and must fit in the job's --activate-in of 2m.
             requests:
               cpu: 100m
               memory: 1280Mi
