@@ -197,7 +197,6 @@ func (b *build) listCategories(m Metadata) {
 	}
 }
 
-
 func (b *build) nodeOf(list uint32) category.Node { return category.Node(slices.Index(b.listOf, list)) }
 
 // makeRoom moves the rows to disk if the writer needs their memory.
