@@ -70,6 +70,9 @@ func (c *recoder) recode(s *shard) error {
 
 // decode fills in a record's cells, but for their new ranks. It gives an unusual record none.
 func (c *recoder) decode(r *recodedRecord) {
+	if c.lists == nil {
+		return
+	}
 	f, n, end := c.base, r.first, r.end*8
 	fields, at := f.readScale(r.body)
 	for more := true; more; {
@@ -86,7 +89,7 @@ func (c *recoder) decode(r *recodedRecord) {
 		}
 		c.cells[n].head, n, more = head|startsChain, last+1, rest>>(f.chainWidth&31) != 0
 	}
-	if c.cells[r.overall].List != f.overall || c.lists == nil {
+	if c.cells[r.overall].List != f.overall {
 		return
 	}
 	cells, lists, bits := c.cells[r.first:n], c.lists, c.overall.blockBits&31

@@ -49,11 +49,8 @@ func (t Text) Slice(from, to uint32) string {
 	return *(*string)(unsafe.Pointer(&header))
 }
 
-// Fetch starts loading the cache line that holds *p.
-func Fetch[T any](p *T) { fetch(unsafe.Pointer(p), 1) }
-
 // FetchAll starts loading s[i] for each of the indexes, which may be out of range. It beats
-// a call of Fetch for each: a prefetch that misses the TLB stalls some processors, and those
+// a call for each: a prefetch that misses the TLB stalls some processors, and those
 // that are close together share the wait.
 func FetchAll[T any](s []T, indexes []uint64) {
 	fetchAll(unsafe.Pointer(unsafe.SliceData(s)), unsafe.Sizeof(s[0]), indexes)

@@ -26,7 +26,7 @@ func (c *Catalog) Attachments(asOf time.Time, omitVariants bool, wanted func(pro
 		}
 	}
 	attachments := []rankfile.Attachment{rankfile.NewReleases(asOf, released)}
-	if omitVariants || !c.HasVariants() {
+	if omitVariants {
 		return attachments
 	}
 	return append(attachments, rankfile.NewVariants(c.Variants(), func(yield func(id, parent []byte) bool) {
